@@ -1,0 +1,1 @@
+"""Speed targets, each measured against its peers in one run: `python -m benchmarks.NAME`."""

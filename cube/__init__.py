@@ -1,0 +1,1 @@
+"""Cube queries, their planner, and the aggregates that speed them up."""

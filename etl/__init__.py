@@ -1,0 +1,1 @@
+"""Loading: from sources to the dimensions and facts of a star."""

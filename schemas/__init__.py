@@ -1,0 +1,1 @@
+"""The JSON Schema of the model file, and example models."""

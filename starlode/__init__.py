@@ -1,0 +1,1 @@
+"""Starlode: an OLAP warehouse, cube engine and pattern miner on DuckDB."""

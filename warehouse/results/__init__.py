@@ -1,0 +1,1 @@
+"""Results: rows with the little that is needed to lay them out."""
