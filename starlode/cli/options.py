@@ -1,0 +1,34 @@
+"""Options that many commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+HERE = Path()
+
+Project = Annotated[
+    Path, typer.Option("-C", "--project", metavar="DIR", help="The project's folder.", show_default=False)
+]
+Format = Annotated[
+    Literal["table", "csv", "json", "markdown"] | None,
+    typer.Option(
+        "--format", help="By default a table at a terminal, and CSV in a pipe.", case_sensitive=False
+    ),
+]
+Output = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Write .csv, .json, .parquet, .xlsx or .html."),
+]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--where",
+        metavar="CONDITION",
+        help="level=a,b or level!=a,b or level=a..b, a named @filter, or SQL over levels. Repeats.",
+    ),
+]
+At = Annotated[
+    int | None,
+    typer.Option("--snapshot", metavar="N", help="Read this earlier snapshot, from `starlode history`."),
+]

@@ -1,0 +1,60 @@
+"""Parsing the SQL expressions that users write. Importing this module imports sqlglot."""
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.tokenizer_core import Token
+
+from starlode.warehouse.errors import UsageError
+
+DIALECT = "duckdb"
+MAX_LENGTH = 100_000
+MAX_DEPTH = 100
+
+# Functions that read or run something other than their arguments.
+_OUTSIDE = {
+    "getenv",
+    "getvariable",
+    "current_setting",
+    "json_execute_serialized_sql",
+    "nextval",
+    "sleep_ms",
+    "write_log",
+}
+
+
+def tokenize(text: str) -> list[Token]:
+    if len(text) > MAX_LENGTH or "\0" in text:
+        raise UsageError(f"An expression must be text of at most {MAX_LENGTH:,} characters.")
+    try:
+        return sqlglot.tokenize(text, DIALECT)
+    except sqlglot.errors.TokenError:
+        raise UsageError(f"A quote is not closed in {text!r}.") from None
+
+
+def parse_expression(text: str, shown: str | None = None) -> exp.Expr:
+    """One expression that reads nothing but the columns it names. Errors quote `shown`."""
+    shown = shown or text
+    too_deep = UsageError(f"An expression may be nested at most {MAX_DEPTH} deep.")
+    try:
+        nodes = sqlglot.Dialect.get_or_raise(DIALECT).parser().parse_into(exp.Condition, tokenize(text), text)
+    except sqlglot.ParseError as error:
+        near = error.errors[0].get("highlight") if error.errors else None
+        raise UsageError(
+            f"Cannot read {shown!r}" + (f" near {near!r}." if near else "."),
+            hint="It must be a SQL expression, with text in 'single' and unusual names in \"double\" quotes.",
+        ) from None
+    except RecursionError:
+        raise too_deep from None
+    if len(nodes) != 1 or nodes[0] is None:
+        raise UsageError(f"{shown!r} must be one expression.")
+    pending = [(nodes[0], 1)]
+    while pending:
+        node, depth = pending.pop()
+        if depth > MAX_DEPTH:
+            raise too_deep
+        if isinstance(node, exp.Query | exp.Table | exp.Columns | exp.Placeholder | exp.PositionalColumn) or (
+            isinstance(node, exp.Anonymous) and node.name.lower() in _OUTSIDE
+        ):
+            raise UsageError(f"{shown!r} may use only columns, constants and functions of them.")
+        pending += [(child, depth + 1) for child in node.iter_expressions()]
+    return nodes[0]

@@ -1,0 +1,1 @@
+"""The model file: its sections, and reading it with every error found at once."""

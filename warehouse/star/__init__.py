@@ -1,0 +1,1 @@
+"""The star that a model describes: its tables, columns, levels and measures."""

@@ -1,0 +1,1 @@
+"""The snapshot store: immutable Parquet files, and a manifest for each snapshot."""

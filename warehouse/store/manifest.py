@@ -1,0 +1,45 @@
+"""The manifest: all that one snapshot is, as it is stored."""
+
+import msgspec
+
+from starlode.warehouse.model.model import Model
+from starlode.warehouse.star.star import Star
+
+FORMAT_VERSION = 1
+
+
+class _Stored(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    pass
+
+
+class DataFile(_Stored, frozen=True, kw_only=True):
+    """One immutable Parquet file."""
+
+    path: str  # relative to the store
+    rows: int
+    bytes: int
+    ranges: dict[str, tuple[int, int]] = {}  # in a fact: each date key's least and greatest known value
+
+
+class Table(_Stored, frozen=True, kw_only=True):
+    columns: dict[str, str]  # each with its DuckDB type; a file may hold a narrower type
+    files: tuple[DataFile, ...] = ()
+
+    @property
+    def rows(self) -> int:
+        return sum(file.rows for file in self.files)
+
+    @property
+    def bytes(self) -> int:
+        return sum(file.bytes for file in self.files)
+
+
+class Manifest(_Stored, frozen=True, kw_only=True):
+    format_version: int
+    id: int
+    created_at: str  # ISO 8601, UTC
+    model: Model
+    star: Star
+    tables: dict[str, Table]  # the star's, the sources' copies, and aggregates
+    load_state: msgspec.Raw = msgspec.Raw(b"null")  # the loader's own, which readers need not decode
+    aggregates: msgspec.Raw = msgspec.Raw(b"null")  # the cube's own
