@@ -1,8 +1,18 @@
 """DuckDB connections, set up one way for every part."""
 
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import duckdb
 
+from starlode.warehouse.errors import UsageError
+
 Connection = duckdb.DuckDBPyConnection
+
+MEMORY_VARIABLE = "STARLODE_MEMORY_LIMIT"
 
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
@@ -13,12 +23,45 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
 
 def connect(**settings: str | bool | int) -> Connection:
     """A new in-memory database that fetches no extension and ignores the machine's time zone."""
-    connection = duckdb.connect(config=_SETTINGS | settings)
+    # By default DuckDB spills into the working folder, where two processes would share file names.
+    scratch = os.environ.get("TMPDIR") or os.environ.get("TEMP") or "/tmp"
+    own: dict[str, str | bool | int] = {"temp_directory": f"{scratch}/starlode-{os.urandom(8).hex()}"}
+    if limit := memory_limit():
+        # DuckDB counts only its buffers. Python, Arrow and the Parquet writer need the other half.
+        own["memory_limit"] = f"{limit // 2}B"
+    connection = duckdb.connect(config=_SETTINGS | own | settings)
     connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
     return connection
+
+
+def memory_limit() -> int | None:
+    """The bytes that this process may use, by our variable or `ulimit`. DuckDB sees a cgroup's by itself."""
+    limits = []
+    if text := os.environ.get(MEMORY_VARIABLE):
+        size = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([MGT])(i?)B?\s*", text, re.IGNORECASE)
+        if not size:
+            raise UsageError(f"{MEMORY_VARIABLE} is {text!r}.", hint="Write a size, such as 2GB or 512MiB.")
+        limits.append(int(float(size[1]) * (1024 if size[3] else 1000) ** ("MGT".index(size[2].upper()) + 2)))
+    if sys.platform != "win32":
+        import resource
+
+        soft = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+        limits += [limit for limit in soft if limit != resource.RLIM_INFINITY]
+    return min(limits, default=None)
 
 
 def reason(error: duckdb.Error) -> str:
     """DuckDB's explanation of `error`, without the excerpt of a statement that the user never wrote."""
     explanation = str(error).partition("\n\nLINE ")[0]
     return " ".join(explanation.partition(" Error: ")[2].split() or explanation.split())
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Let Ctrl-C be a KeyboardInterrupt: during a query, DuckDB wraps it in a RuntimeError."""
+    try:
+        yield
+    except RuntimeError as error:
+        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        raise

@@ -1,5 +1,7 @@
 """The manifest: all that one snapshot is, as it is stored."""
 
+from typing import Literal
+
 import msgspec
 
 from starlode.warehouse.model.model import Model
@@ -18,7 +20,8 @@ class DataFile(_Stored, frozen=True, kw_only=True):
     path: str  # relative to the store
     rows: int
     bytes: int
-    ranges: dict[str, tuple[int, int]] = {}  # in a fact: each date key's least and greatest known value
+    # In a fact: each date key's least and greatest known value. A key that is never known is absent.
+    ranges: dict[str, tuple[int, int]] = {}
 
 
 class Table(_Stored, frozen=True, kw_only=True):
@@ -34,6 +37,14 @@ class Table(_Stored, frozen=True, kw_only=True):
         return sum(file.bytes for file in self.files)
 
 
+class Saved(_Stored, frozen=True, kw_only=True):
+    """A result that was kept under a name. Loads carry it along unchanged."""
+
+    table: Table
+    snapshot: int  # the one that it was computed from
+    description: str = ""
+
+
 class Manifest(_Stored, frozen=True, kw_only=True):
     format_version: int
     id: int
@@ -43,3 +54,10 @@ class Manifest(_Stored, frozen=True, kw_only=True):
     tables: dict[str, Table]  # the star's, the sources' copies, and aggregates
     load_state: msgspec.Raw = msgspec.Raw(b"null")  # the loader's own, which readers need not decode
     aggregates: msgspec.Raw = msgspec.Raw(b"null")  # the cube's own
+    saved: dict[str, Saved] = {}
+    action: Literal["load", "rollback", "save"] = "load"  # what made this snapshot
+    detail: str = ""  # of a rollback or a save, for the history
+
+    def files(self) -> list[DataFile]:
+        tables = (*self.tables.values(), *(saved.table for saved in self.saved.values()))
+        return [file for table in tables for file in table.files]

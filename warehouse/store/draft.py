@@ -1,0 +1,219 @@
+"""Writing the next snapshot: files first, then its manifest, then one swap of the pointer."""
+
+import datetime as dt
+import errno
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+import duckdb
+import filelock
+import msgspec
+
+from starlode.warehouse.connection import MEMORY_VARIABLE, Connection, connect, interruptible, reason
+from starlode.warehouse.errors import BusyError, StoreError
+from starlode.warehouse.files import replacing, sync
+from starlode.warehouse.model.model import Model
+from starlode.warehouse.progress import progress
+from starlode.warehouse.quoting import file_pattern, identifier, literal
+from starlode.warehouse.star.star import UNKNOWN_KEY, Star
+from starlode.warehouse.store.clearing import clear_uncommitted, data_file_name
+from starlode.warehouse.store.manifest import FORMAT_VERSION, DataFile, Manifest, Table
+from starlode.warehouse.store.snapshot import Snapshot, select_table
+from starlode.warehouse.store.store import Store
+
+_NOTHING = msgspec.Raw(b"null")
+_WIDE_INTEGERS = ("HUGEINT", "UHUGEINT")  # which DuckDB would write as DOUBLE
+
+
+class Draft:
+    """The next snapshot. Nobody sees any of it before `commit`, and without one it leaves nothing."""
+
+    def __init__(self, store: Store, parent: Snapshot | None) -> None:
+        self.store = store
+        self.parent = parent
+        self.id = (parent.id if parent else 0) + 1
+        self.scratch = store.scratch  # for any temporary file; emptied when the draft ends
+        self.notes: list[str] = []  # for the user, about upkeep that could not be done
+        self._written: list[Path] = []
+
+    @cached_property
+    def connection(self) -> Connection:
+        return connect(temp_directory=str(self.scratch / "spill"))
+
+    def columns(self, select: str) -> dict[str, str]:
+        """The columns of `select` with their types, as a `Table` lists them."""
+        return _columns(self.connection, select)
+
+    def select(self, table: Table, files: Sequence[DataFile] | None = None) -> str:
+        """A SELECT of a table, or of some of its files, whether or not it is committed."""
+        return select_table(self.store.folder, table, files)
+
+    def write(
+        self,
+        folder: str,
+        select: str,
+        *,
+        date_keys: Sequence[str] = (),
+        compression: str = "snappy",
+        connection: Connection | None = None,
+    ) -> DataFile:
+        """Write the rows of `select`, in order, to a new file in `folder` of the store.
+
+        The ranges of `date_keys` are recorded. A thread passes its own cursor as `connection`.
+        """
+        connection = connection or self.connection
+        path = self.store.folder / folder / data_file_name(self.id)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._written.append(path)
+        wide = [
+            identifier(name) for name, kind in _columns(connection, select).items() if kind in _WIDE_INTEGERS
+        ]
+        if wide:
+            casts = ", ".join(f"CAST({name} AS DECIMAL(38, 0)) AS {name}" for name in wide)
+            select = f"SELECT * REPLACE ({casts}) FROM ({select}\n)"
+        options = f"FORMAT parquet, PARQUET_VERSION v2, COMPRESSION {literal(compression)}"
+        try:
+            [(rows,)] = connection.execute(f"COPY ({select}\n) TO {literal(path)} ({options})").fetchall()
+        except duckdb.Error as error:
+            if failure := _lack_of_room(error):
+                raise failure from None
+            raise
+        sync(path)
+        return DataFile(
+            path=path.relative_to(self.store.folder).as_posix(),
+            rows=rows,
+            bytes=path.stat().st_size,
+            ranges=_ranges(connection, path, date_keys),
+        )
+
+    def snapshot(
+        self,
+        model: Model,
+        star: Star,
+        tables: Mapping[str, Table],
+        load_state: msgspec.Raw = _NOTHING,
+        aggregates: msgspec.Raw = _NOTHING,
+    ) -> Snapshot:
+        """A snapshot of these tables and the parent's saved results, to read now and perhaps to commit."""
+        manifest = Manifest(
+            format_version=FORMAT_VERSION,
+            id=self.id,
+            created_at=_now(),
+            model=model,
+            star=star,
+            tables=dict(tables),
+            load_state=load_state,
+            aggregates=aggregates,
+            saved=self.parent.manifest.saved if self.parent else {},
+        )
+        return Snapshot(self.store.folder, manifest)
+
+    def commit(self, snapshot: Snapshot) -> Snapshot:
+        """Make `snapshot` the current one, and return it as it was stored. A draft commits once."""
+        store = self.store
+        assert store.current_id() == self.id - 1
+        manifest = msgspec.structs.replace(snapshot.manifest, id=self.id, created_at=_now())
+        named = {store.folder / file.path for file in manifest.files()}
+        for path in set(self._written) - named:
+            path.unlink(missing_ok=True)
+        store.manifests.mkdir(exist_ok=True)
+        folders = {above for path in named.intersection(self._written) for above in path.parents}
+        for folder in folders - set(store.folder.parents) | {store.folder}:
+            sync(folder)
+        with replacing(store.manifest_path(self.id), self.scratch) as path:
+            path.write_bytes(msgspec.json.encode(manifest))
+        # With its time, the pointer differs from that of any other store that has reached this number.
+        with replacing(store.pointer, self.scratch) as path:
+            path.write_text(f"{self.id} {manifest.created_at}")
+        return Snapshot(store.folder, manifest)
+
+    def close(self) -> None:
+        if connection := vars(self).pop("connection", None):
+            connection.close()
+
+
+@contextmanager
+def begin(store: Store, wait: float, repairing: bool) -> Iterator[Draft]:
+    """See `Store.begin`."""
+    try:
+        with interruptible(), _locked(store, wait):
+            parent = store.current()
+            if parent and not repairing:
+                parent.verify()
+            clear_uncommitted(store)
+            store.scratch.mkdir()
+            if not store.pointer.exists():
+                _create(store)
+            draft = Draft(store, parent)
+            try:
+                yield draft
+            finally:
+                draft.close()
+                clear_uncommitted(store)
+    except (OSError, duckdb.Error) as error:
+        if failure := _lack_of_room(error):
+            raise failure from None
+        if isinstance(error, OSError) and str(error.filename).startswith(str(store.folder)):
+            raise StoreError(f"Cannot write {error.filename}: {error.strerror}.") from None
+        raise
+
+
+@contextmanager
+def _locked(store: Store, wait: float) -> Iterator[None]:
+    """The system frees the lock when its holder ends, however that happens."""
+    lock = filelock.FileLock(store.folder / ".lock")
+    try:
+        with progress("Waiting for another load to finish"):
+            lock.acquire(timeout=wait)
+    except filelock.Timeout:
+        raise BusyError(
+            "Another load is running.", hint="Try again when it has finished, or wait for it with --wait."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _create(store: Store) -> None:
+    with replacing(store.pointer, store.scratch) as path:
+        path.write_text("0")
+    sync(store.project)
+
+
+def _lack_of_room(error: Exception) -> StoreError | None:
+    """The error for the user, if `error` says that the disk or the memory ran out."""
+    if isinstance(error, duckdb.OutOfMemoryException):
+        return StoreError(
+            f"There is not enough memory: {reason(error).partition(' Possible solutions')[0]}",
+            hint=f"The warehouse is as it was. Allow more memory, by {MEMORY_VARIABLE} if that is set.",
+        )
+    for cause in map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)):
+        if isinstance(error, OSError | duckdb.IOException) and cause in str(error):
+            return StoreError(
+                f"Cannot write to the store: {cause}.",
+                hint="The warehouse is as it was. Make room and try again.",
+            )
+    return None
+
+
+def _columns(connection: Connection, select: str) -> dict[str, str]:
+    relation = connection.sql(select)
+    return dict(zip(relation.columns, map(str, relation.types), strict=True))
+
+
+def _ranges(connection: Connection, path: Path, date_keys: Sequence[str]) -> dict[str, tuple[int, int]]:
+    if not date_keys:
+        return {}
+    known = [f"nullif({identifier(key)}, {UNKNOWN_KEY})" for key in date_keys]
+    bounds = ", ".join(f"[min({key}), max({key})]" for key in known)
+    source = f"read_parquet({literal(file_pattern(path))}, hive_partitioning = false)"
+    [row] = connection.execute(f"SELECT {bounds} FROM {source}").fetchall()
+    return {key: (low, high) for key, (low, high) in zip(date_keys, row, strict=True) if low is not None}
+
+
+def _now() -> str:
+    return dt.datetime.now(dt.UTC).isoformat(timespec="microseconds")
