@@ -3,12 +3,11 @@
 import os
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import duckdb
 
 from starlode.warehouse.errors import UsageError
+from starlode.warehouse.interrupts import stop_on_interrupt
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -31,7 +30,12 @@ def connect(**settings: str | bool | int) -> Connection:
         own["memory_limit"] = f"{limit // 2}B"
     connection = duckdb.connect(config=_SETTINGS | own | settings)
     connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
-    return connection
+    return stop_on_interrupt(connection)
+
+
+def cursor(connection: Connection) -> Connection:
+    """Another connection to the same database, for another thread or another open result."""
+    return stop_on_interrupt(connection.cursor())
 
 
 def memory_limit() -> int | None:
@@ -54,14 +58,3 @@ def reason(error: duckdb.Error) -> str:
     """DuckDB's explanation of `error`, without the excerpt of a statement that the user never wrote."""
     explanation = str(error).partition("\n\nLINE ")[0]
     return " ".join(explanation.partition(" Error: ")[2].split() or explanation.split())
-
-
-@contextmanager
-def interruptible() -> Iterator[None]:
-    """Let Ctrl-C be a KeyboardInterrupt: during a query, DuckDB wraps it in a RuntimeError."""
-    try:
-        yield
-    except RuntimeError as error:
-        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
-            raise KeyboardInterrupt from None
-        raise

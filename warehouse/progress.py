@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from starlode.warehouse.connection import interruptible
+from starlode.warehouse.interrupts import interruptible
 from starlode.warehouse.text import printable
 
 _QUIET_SECONDS = 0.5  # quicker work shows nothing

@@ -12,9 +12,10 @@ import duckdb
 import filelock
 import msgspec
 
-from starlode.warehouse.connection import MEMORY_VARIABLE, Connection, connect, interruptible, reason
+from starlode.warehouse.connection import MEMORY_VARIABLE, Connection, connect, reason
 from starlode.warehouse.errors import BusyError, StoreError
 from starlode.warehouse.files import replacing, sync
+from starlode.warehouse.interrupts import interruptible
 from starlode.warehouse.model.model import Model
 from starlode.warehouse.progress import progress
 from starlode.warehouse.quoting import file_pattern, identifier, literal
