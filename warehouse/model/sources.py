@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from starlode.warehouse.model.cleaning import Cleaning
 from starlode.warehouse.model.section import Section, about
 
 
@@ -19,3 +20,4 @@ class Source(Section, frozen=True, kw_only=True):
         about("Sources whose columns are brought in, each with the columns to match."),
     ] = {}
     drop: Annotated[tuple[str, ...], about("Columns that are never stored.")] = ()
+    clean: Cleaning | None = None

@@ -10,6 +10,7 @@ from starlode.warehouse.model.dimensions import Dimension, DimensionAttribute
 from starlode.warehouse.model.facts import Fact, Role
 from starlode.warehouse.model.model import Model, Place
 from starlode.warehouse.model.problems import Problems
+from starlode.warehouse.model.validate_cleaning import check_cleaning
 
 _NAME = re.compile(r"[^\W\d_]\w*")
 _CALENDAR_KEYS = {"type", "fiscal_year_start"}
@@ -53,6 +54,8 @@ def _check_sources(model: Model, problems: Problems) -> None:
         place = ("sources", name)
         if (source.path is None) == (source.sql is None) and not problems.within(place):
             problems.add(place, f"The source {name!r} needs exactly one of `path` and `sql`.")
+        if source.clean:
+            check_cleaning(source.clean, (*place, "clean"), problems)
         for other in source.lookup:
             problems.expect((*place, "lookup", other), "source", other, model.sources)
     try:
