@@ -3,11 +3,13 @@
 import os
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import duckdb
 
-from starlode.warehouse.errors import UsageError
-from starlode.warehouse.interrupts import stop_on_interrupt
+from starlode.warehouse.errors import DataError, StoreError, UsageError
+from starlode.warehouse.interrupts import interruptible, stop_on_interrupt
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -58,3 +60,29 @@ def reason(error: duckdb.Error) -> str:
     """DuckDB's explanation of `error`, without the excerpt of a statement that the user never wrote."""
     explanation = str(error).partition("\n\nLINE ")[0]
     return " ".join(explanation.partition(" Error: ")[2].split() or explanation.split())
+
+
+@contextmanager
+def reading() -> Iterator[None]:
+    """Run a user's query: Ctrl-C stops it, and what DuckDB raises becomes one of our errors."""
+    try:
+        with interruptible():
+            yield
+    except (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException) as error:
+        raise UsageError(reason(error)) from None
+    except duckdb.OutOfMemoryException as error:
+        raise out_of_memory(error) from None
+    except duckdb.Error as error:
+        # The Parquet reader reports damage in many ways, most of which name the file or its encoding.
+        if isinstance(error, duckdb.IOException) or re.search(
+            "parquet|TProtocol|snappy|zstd", str(error), re.I
+        ):
+            raise StoreError(f"A file could not be read or written: {reason(error)}") from None
+        raise DataError(reason(error)) from None
+
+
+def out_of_memory(error: duckdb.OutOfMemoryException) -> StoreError:
+    return StoreError(
+        f"There is not enough room: {reason(error).partition(' Possible solutions')[0]}",
+        hint=f"Allow more memory (see {MEMORY_VARIABLE}), or more disk for temporary files.",
+    )

@@ -1,10 +1,13 @@
 """Writing a file so that it is whole or absent, whenever the process or the machine stops."""
 
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from starlode.warehouse.errors import UsageError
 
 
 def sync(path: Path) -> None:
@@ -34,3 +37,18 @@ def replacing(target: Path, scratch: Path | None = None) -> Iterator[Path]:
         sync(target.parent)
     finally:
         unfinished.unlink(missing_ok=True)
+
+
+def check_target(path: Path) -> None:
+    """Raise unless a user's `path` is a place for a file: a folder or a device must not be replaced."""
+    path = path.expanduser()
+    if path.exists() and not path.is_file():
+        raise UsageError(f"{path} is not a file.", hint="Name a file to write.")
+    if not path.resolve().parent.is_dir():
+        raise UsageError(f"There is no folder {path.parent}.", hint="Make it first.")
+
+
+def storable(value: str, kind: str) -> str:
+    """SQL for `value`, of type `kind`, that Parquet holds exactly: DuckDB writes a HUGEINT as a DOUBLE."""
+    exact = re.sub(r"\bU?HUGEINT\b", "DECIMAL(38, 0)", kind)
+    return value if exact == kind else f"CAST({value} AS {exact})"

@@ -2,17 +2,24 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import duckdb
 
-from starlode.warehouse.connection import connect
+from starlode.warehouse.connection import Connection, connect, cursor, reading
+from starlode.warehouse.quoting import identifiers, literals
 
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
 ROLLED_UP = "rolled_up"
+OTHER = "other"  # the last entry of `rolled_up` in a row that sums up the members left out
+
+TextFormat = Literal["table", "csv", "json", "markdown"]
 
 
 @dataclass(frozen=True)
@@ -49,14 +56,80 @@ class Result:
         self.fields = tuple(fields)
         self.notes = tuple(notes)
 
+    @classmethod
+    def of(
+        cls, rows: Iterable[Sequence[object]], fields: Sequence[Field | str], notes: Iterable[str] = ()
+    ) -> "Result":
+        """A result of a few Python rows, each column of one type. A name stands for a plain field."""
+        own = [Field(field) if isinstance(field, str) else field for field in fields]
+        values = [f"({literals(row)})" for row in rows]
+        table = ", ".join(values) or f"({', '.join(['NULL::VARCHAR'] * len(own))})"
+        names = identifiers(field.name for field in own)
+        select = f"SELECT * FROM (VALUES {table}) AS given({names}) LIMIT {len(values)}"
+        return cls(lambda: cursor(_scratch()).sql(select), own, notes)
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the values in each of `rows`."""
+        return [field.name for field in self.fields if field.kind != "position"]
+
+    @property
+    def is_cross_tab(self) -> bool:
+        return any(field.across for field in self.fields)
+
     def relation(self) -> duckdb.DuckDBPyRelation:
-        return self._rows() if callable(self._rows) else connect().from_arrow(self._rows)
+        """A column for each field. Every fetch from it runs the query again."""
+        return self._rows() if callable(self._rows) else cursor(_scratch()).from_arrow(self._rows)
 
     def rows(self) -> list[tuple[Any, ...]]:
-        return self.relation().fetchall()
+        """The rows as tuples of exact values; one a cell in a cross-tab."""
+        with reading():
+            rows = self.relation().fetchall()
+        shown = self._shown()
+        return rows if len(shown) == len(self.fields) else [tuple(row[i] for i in shown) for row in rows]
 
     def to_arrow(self) -> "pa.Table":
-        return self._rows().to_arrow_table() if callable(self._rows) else self._rows
+        """The rows with their exact types; one a cell in a cross-tab."""
+        return self.arrow_table().select(self._shown())
+
+    def arrow_table(self) -> "pa.Table":
+        """A column for each field."""
+        with reading():
+            return self._rows().to_arrow_table() if callable(self._rows) else self._rows
 
     def to_pandas(self) -> "pd.DataFrame":
-        return self.relation().df()
+        """A data frame; of a cross-tab, with the levels as its index and its columns."""
+        from starlode.warehouse.results.frames import data_frame
+
+        return data_frame(self)
+
+    def to_text(self, format: TextFormat = "table") -> str:
+        """All the rows, as the command line prints them."""
+        from starlode.warehouse.results.writing import text_chunks
+
+        return b"".join(text_chunks(self, format)).decode()
+
+    def write(self, path: str | PathLike[str], format: TextFormat | None = None) -> list[str]:
+        """Write a file in the format of its suffix, whole or not at all. Returns notes about the file."""
+        from starlode.warehouse.results.writing import write_file
+
+        return write_file(self, Path(path), format)
+
+    def __repr__(self) -> str:
+        from starlode.warehouse.results.terminal import preview
+
+        return preview(self)
+
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
+        from starlode.warehouse.results.page import notebook_display
+
+        return notebook_display(self)
+
+    def _shown(self) -> list[int]:
+        return [index for index, field in enumerate(self.fields) if field.kind != "position"]
+
+
+@cache
+def _scratch() -> Connection:
+    """One database for all results that bring their own rows, since opening one takes 30 ms."""
+    return connect()

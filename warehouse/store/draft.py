@@ -12,9 +12,9 @@ import duckdb
 import filelock
 import msgspec
 
-from starlode.warehouse.connection import MEMORY_VARIABLE, Connection, connect, reason
+from starlode.warehouse.connection import Connection, connect, out_of_memory
 from starlode.warehouse.errors import BusyError, StoreError
-from starlode.warehouse.files import replacing, sync
+from starlode.warehouse.files import replacing, storable, sync
 from starlode.warehouse.interrupts import interruptible
 from starlode.warehouse.model.model import Model
 from starlode.warehouse.progress import progress
@@ -26,7 +26,6 @@ from starlode.warehouse.store.snapshot import Snapshot, select_table
 from starlode.warehouse.store.store import Store
 
 _NOTHING = msgspec.Raw(b"null")
-_WIDE_INTEGERS = ("HUGEINT", "UHUGEINT")  # which DuckDB would write as DOUBLE
 
 
 class Draft:
@@ -69,12 +68,12 @@ class Draft:
         path = self.store.folder / folder / data_file_name(self.id)
         path.parent.mkdir(parents=True, exist_ok=True)
         self._written.append(path)
-        wide = [
-            identifier(name) for name, kind in _columns(connection, select).items() if kind in _WIDE_INTEGERS
+        columns = {identifier(name): kind for name, kind in _columns(connection, select).items()}
+        casts = [
+            f"{cast} AS {name}" for name, kind in columns.items() if (cast := storable(name, kind)) != name
         ]
-        if wide:
-            casts = ", ".join(f"CAST({name} AS DECIMAL(38, 0)) AS {name}" for name in wide)
-            select = f"SELECT * REPLACE ({casts}) FROM ({select}\n)"
+        if casts:
+            select = f"SELECT * REPLACE ({', '.join(casts)}) FROM ({select}\n)"
         options = f"FORMAT parquet, PARQUET_VERSION v2, COMPRESSION {literal(compression)}"
         try:
             [(rows,)] = connection.execute(f"COPY ({select}\n) TO {literal(path)} ({options})").fetchall()
@@ -188,10 +187,7 @@ def _create(store: Store) -> None:
 def _lack_of_room(error: Exception) -> StoreError | None:
     """The error for the user, if `error` says that the disk or the memory ran out."""
     if isinstance(error, duckdb.OutOfMemoryException):
-        return StoreError(
-            f"There is not enough memory: {reason(error).partition(' Possible solutions')[0]}",
-            hint=f"The warehouse is as it was. Allow more memory, by {MEMORY_VARIABLE} if that is set.",
-        )
+        return out_of_memory(error)
     for cause in map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)):
         if isinstance(error, OSError | duckdb.IOException) and cause in str(error):
             return StoreError(

@@ -1,0 +1,71 @@
+"""A grid as HTML: a table for a notebook, or a page that needs no other file."""
+
+from collections.abc import Iterable, Iterator
+from html import escape
+
+from starlode.warehouse.results import cells
+from starlode.warehouse.results.grid import Grid, lay_out
+from starlode.warehouse.results.result import Result
+from starlode.warehouse.results.terminal import PREVIEW_ROWS, table_lines
+from starlode.warehouse.text import counted, printable
+
+_STYLE = """<style>
+table.starlode { border-collapse: collapse; font-variant-numeric: tabular-nums; }
+table.starlode th, table.starlode td { padding: .25em .75em; text-align: left; white-space: pre-wrap; }
+table.starlode thead th { border-bottom: 1px solid #8888; }
+table.starlode thead th:empty { border: 0; }
+table.starlode .number { text-align: right; white-space: nowrap; }
+table.starlode .group { text-align: center; }
+table.starlode .total { font-weight: 600; background: #8882; }
+</style>"""
+
+_HEAD = """<!doctype html>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<title>{title}</title>
+<style>body {{ font: 15px/1.4 system-ui, sans-serif; margin: 2em; }}</style>"""
+
+
+def notebook_display(result: Result) -> dict[str, str]:
+    grid = lay_out(result, at_most=PREVIEW_ROWS)
+    return {
+        "text/html": "\n".join(html_lines(grid, result.notes)),
+        "text/plain": "\n".join(table_lines(grid)),
+    }
+
+
+def page_lines(grid: Grid, notes: Iterable[str], title: str) -> Iterator[str]:
+    yield _HEAD.format(title=_text(title))
+    yield from html_lines(grid, notes)
+
+
+def html_lines(grid: Grid, notes: Iterable[str]) -> Iterator[str]:
+    classes = [
+        _classes(number=right, total=column.is_total)
+        for column, right in zip(grid.columns, cells.right_aligned(grid), strict=True)
+    ]
+    *upper, last = cells.heading_rows(grid)
+    yield _STYLE
+    yield '<table class="starlode">\n<thead>'
+    for row in upper:
+        spans = (f'<th class="group" colspan="{s.stop - s.start}">{_text(s.text)}</th>' for s in row)
+        yield f"<tr>{''.join(spans)}</tr>"
+    headings = (f'<th scope="col"{classes[span.start]}>{_text(span.text)}</th>' for span in last)
+    yield f"<tr>{''.join(headings)}</tr>\n</thead>\n<tbody>"
+    for number, texts in enumerate(zip(*cells.column_texts(grid), strict=True)):
+        if grid.left_out and number == grid.gap:
+            yield f'<tr><td colspan="{len(classes)}">… {counted(grid.left_out, "more row")}</td></tr>'
+        data = (f"<td{own}>{_text(text)}</td>" for own, text in zip(classes, texts, strict=True))
+        yield f"<tr{_classes(total=grid.is_total(number))}>{''.join(data)}</tr>"
+    yield "</tbody>\n</table>"
+    yield from (f"<p>{_text(note)}</p>" for note in notes)
+
+
+def _classes(**wanted: bool) -> str:
+    names = " ".join(name for name, on in wanted.items() if on)
+    return f' class="{names}"' if names else ""
+
+
+def _text(text: str) -> str:
+    return escape(printable(text))
