@@ -1,0 +1,1 @@
+"""A generated shop to try Starlode on: its catalogue, its trade, and the exports of both."""
