@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import duckdb
 
 from starlode.warehouse.errors import DataError, StoreError, UsageError
+from starlode.warehouse.files import private_folder
 from starlode.warehouse.interrupts import interruptible, stop_on_interrupt
 
 Connection = duckdb.DuckDBPyConnection
@@ -24,9 +25,12 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
 
 def connect(**settings: str | bool | int) -> Connection:
     """A new in-memory database that fetches no extension and ignores the machine's time zone."""
-    # By default DuckDB spills into the working folder, where two processes would share file names.
-    scratch = os.environ.get("TMPDIR") or os.environ.get("TEMP") or "/tmp"
-    own: dict[str, str | bool | int] = {"temp_directory": f"{scratch}/starlode-{os.urandom(8).hex()}"}
+    own: dict[str, str | bool | int] = {}
+    if "temp_directory" not in settings:
+        try:  # by default DuckDB spills into the working folder, where two processes would share file names
+            own["temp_directory"] = str(private_folder() / os.urandom(8).hex())
+        except OSError:
+            own["temp_directory"] = ""  # nothing here is writable, and most queries never spill
     if limit := memory_limit():
         # DuckDB counts only its buffers. Python, Arrow and the Parquet writer need the other half.
         own["memory_limit"] = f"{limit // 2}B"

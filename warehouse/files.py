@@ -1,10 +1,13 @@
 """Writing a file so that it is whole or absent, whenever the process or the machine stops."""
 
+import atexit
 import os
 import re
 import sys
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 from starlode.warehouse.errors import UsageError
@@ -37,6 +40,35 @@ def replacing(target: Path, scratch: Path | None = None) -> Iterator[Path]:
         sync(target.parent)
     finally:
         unfinished.unlink(missing_ok=True)
+
+
+def private_folder() -> Path:
+    """This process's place for temporary files, which no other user can read."""
+    folder = _private_name()
+    folder.mkdir(mode=0o700, exist_ok=True)  # each time, since the system clears out old ones
+    return folder
+
+
+@cache
+def _private_name() -> Path:
+    folder = Path(tempfile.gettempdir(), f"starlode-{os.urandom(8).hex()}").resolve()
+
+    @atexit.register
+    def remove() -> None:
+        with suppress(OSError):  # it is not empty while a fork of this process still uses it
+            folder.rmdir()
+
+    return folder
+
+
+@contextmanager
+def temporary_file() -> Iterator[Path]:
+    """A path in the private folder, the only place where a connection that serves users' SQL may write."""
+    path = private_folder() / os.urandom(8).hex()
+    try:
+        yield path
+    finally:
+        path.unlink(missing_ok=True)
 
 
 def check_target(path: Path) -> None:

@@ -1,6 +1,7 @@
 """Choosing the snapshot that a read sees."""
 
 from starlode.warehouse.errors import StoreError
+from starlode.warehouse.sql.view_file import ViewFile
 from starlode.warehouse.store.snapshot import Snapshot
 from starlode.warehouse.store.store import Store
 
@@ -22,5 +23,7 @@ class Reader:
             raise StoreError("Nothing is loaded yet.", hint="Run `starlode load`.")
         if snapshot is not self._checked:
             snapshot.verify()
+            if self.pinned is None:
+                ViewFile(self._store).repair(snapshot)
             self._checked = snapshot
         return snapshot

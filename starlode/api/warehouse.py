@@ -2,11 +2,16 @@
 
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from starlode.api.project import find_project
 from starlode.api.snapshots import Reader
+from starlode.warehouse.results.result import Result
 from starlode.warehouse.store.snapshot import Snapshot
 from starlode.warehouse.store.store import Store
+
+if TYPE_CHECKING:
+    from starlode.warehouse.sql.database import Parameters
 
 
 class Warehouse:
@@ -23,3 +28,27 @@ class Warehouse:
     def snapshot(self) -> Snapshot:
         """The snapshot that a read made now sees: the latest, unless an earlier one was opened."""
         return self._reader.snapshot()
+
+    def sql(self, statement: str, parameters: "Parameters | None" = None) -> Result:
+        """One read-only query over the star. `parameters` fill its `?` or `$name` marks."""
+        from starlode.api.sql import database
+
+        return database(self.snapshot()).query(statement, parameters)
+
+    def export(self, path: str | PathLike[str]) -> dict[str, int]:
+        """Write the star as a self-contained DuckDB file. Returns each table's number of rows."""
+        from starlode.warehouse.sql.export import export
+
+        return export(self.snapshot(), Path(path))
+
+    def save(self, name: str, result: Result, description: str = "") -> int:
+        """Keep a result as a table for SQL, until it is saved again or dropped. Returns its row count."""
+        from starlode.api.sql import save
+
+        return save(self.store, self.snapshot(), name, result, description)
+
+    def drop(self, name: str) -> None:
+        """Remove a saved result."""
+        from starlode.api.sql import drop
+
+        drop(self.store, name)

@@ -17,7 +17,7 @@ COMMANDS: dict[str, dict[str, str]] = {
     "Load": {},
     "Ask": {},
     "Step from the last query": {},
-    "Share": {},
+    "Share": {"sql": "sql", "export": "sql", "drop": "sql"},
 }
 
 _EXIT_CODES = ((BusyError, 75), (UsageError, 2), (ModelError, 2), (StarlodeError, 1))

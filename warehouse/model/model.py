@@ -1,9 +1,12 @@
 """A model, and the file it was read from."""
 
+import datetime as dt
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
+
+from msgspec import Meta
 
 from starlode.warehouse.errors import ModelError
 from starlode.warehouse.model.dimensions import Dimension
@@ -28,6 +31,16 @@ class Model(Section, frozen=True, kw_only=True):
     queries: dict[str, NamedQuery] = {}
     aggregates: Aggregates = Aggregates()
     time_zone: Annotated[str, about("The zone that decides on which day an instant falls.")] = "UTC"
+    keep_snapshots: Annotated[
+        str,
+        about("How long a snapshot is kept once it is replaced: `7 days`, `12 hours`, `30 minutes`."),
+        Meta(pattern=r"^[1-9][0-9]{0,4} (minute|hour|day)s?$"),
+    ] = "7 days"
+
+    @property
+    def retention(self) -> dt.timedelta:
+        number, unit = self.keep_snapshots.split()
+        return dt.timedelta(**{unit.removesuffix("s") + "s": int(number)})
 
 
 @dataclass(frozen=True)

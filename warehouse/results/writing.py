@@ -1,6 +1,6 @@
 """Choosing a result's writer: by a format's name for a stream, or by its suffix for a file."""
 
-import tempfile
+import shutil
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -8,7 +8,7 @@ from typing import get_args
 
 from starlode.warehouse.connection import reading
 from starlode.warehouse.errors import StoreError, UsageError, suggest
-from starlode.warehouse.files import check_target, replacing
+from starlode.warehouse.files import check_target, replacing, temporary_file
 from starlode.warehouse.results import flat
 from starlode.warehouse.results.grid import lay_out
 from starlode.warehouse.results.result import Result, TextFormat
@@ -24,6 +24,10 @@ _FORMATS = {
 }
 _LINES_PER_CHUNK = 4096
 _CHUNK_BYTES = 1 << 20
+_DEFUSED = (
+    "Text that a spreadsheet would run as a formula has an apostrophe before it. "
+    "For exact text, redirect --format csv to a file, or write .parquet."
+)
 
 
 def text_chunks(result: Result, format: str) -> Iterator[bytes]:
@@ -34,8 +38,7 @@ def text_chunks(result: Result, format: str) -> Iterator[bytes]:
         grid = lay_out(result)
         yield from line_chunks(table_lines(grid) if format == "table" else markdown_lines(grid))
         return
-    with tempfile.TemporaryDirectory(prefix="starlode-") as folder:
-        scratch = Path(folder, "rows")
+    with temporary_file() as scratch:
         with reading():
             if format == "json":
                 flat.write_json_lines(result, scratch)
@@ -75,31 +78,27 @@ def file_format(path: Path, format: TextFormat | None) -> str:
 
 
 def _write(result: Result, path: Path, format: str, title: str) -> list[str]:
-    if format == "csv":
-        with reading():
-            if flat.write_csv(result, path, defuse=True):
-                return [
-                    "Text that a spreadsheet would run as a formula has an apostrophe before it. "
-                    "For exact text, redirect --format csv to a file, or write .parquet."
-                ]
-    elif format == "parquet":
-        with reading():
-            flat.write_parquet(result, path)
-    elif format == "xlsx":
+    if format in ("csv", "parquet"):
+        with temporary_file() as scratch, reading():
+            if format == "parquet":
+                flat.write_parquet(result, scratch)
+            defused = format == "csv" and flat.write_csv(result, scratch, defuse=True)
+            shutil.move(scratch, path)
+        return [_DEFUSED] if defused else []
+    if format == "xlsx":
         from starlode.warehouse.results.workbook import MAX_ROWS, write_workbook
 
         # One row too many is enough to refuse, however many more there are.
         within = Result(lambda: result.relation().limit(MAX_ROWS), result.fields)
         return write_workbook(lay_out(result if result.is_cross_tab else within), result.notes, path)
-    else:
-        if format == "html":
-            from starlode.warehouse.results.page import page_lines
+    if format == "html":
+        from starlode.warehouse.results.page import page_lines
 
-            chunks = line_chunks(page_lines(lay_out(result), result.notes, title))
-        else:
-            chunks = text_chunks(result, format)
-        with path.open("wb") as file:
-            file.writelines(chunks)
+        chunks = line_chunks(page_lines(lay_out(result), result.notes, title))
+    else:
+        chunks = text_chunks(result, format)
+    with path.open("wb") as file:
+        file.writelines(chunks)
     return []
 
 

@@ -1,14 +1,29 @@
 """Deleting what no reader can need. Only the holder of the lock does, and only files named as ours are."""
 
+import datetime as dt
 import os
 import re
 import shutil
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
+import msgspec
+
+from starlode.warehouse.errors import StoreError
+from starlode.warehouse.files import sync
+from starlode.warehouse.store.manifest import Manifest, Saved, Table
 from starlode.warehouse.store.store import Store
 
 _DATA_FILE = re.compile(r"(\d{6,})-[0-9a-f]{12}\.parquet")
+
+
+class _Contents(msgspec.Struct):
+    """The part of a manifest that clearing needs."""
+
+    created_at: dt.datetime
+    tables: dict[str, Table]
+    saved: dict[str, Saved] = {}
 
 
 def data_file_name(snapshot_id: int) -> str:
@@ -30,6 +45,37 @@ def clear_uncommitted(store: Store) -> None:
         if written_by > latest:
             Path(folder, name).unlink()
     shutil.rmtree(store.scratch)
+
+
+def clear_expired(store: Store, current: Manifest) -> None:
+    """Delete the snapshots that were replaced longer ago than the model keeps them, and then their files.
+
+    Age counts from the replacement, so the snapshot that a query has just begun to read always stays.
+    """
+    kept = store.ids()
+    oldest = dt.datetime.fromisoformat(current.created_at) - current.model.retention
+    expired = list(takewhile(lambda later: _contents(store, later).created_at < oldest, kept[1:]))
+    if not expired:
+        return
+    named = set()
+    for number in kept[len(expired) :]:
+        contents = _contents(store, number)
+        tables = (*contents.tables.values(), *(saved.table for saved in contents.saved.values()))
+        named |= {file.path.rpartition("/")[2] for table in tables for file in table.files}
+    for number in kept[: len(expired)]:
+        store.manifest_path(number).unlink()
+    sync(store.manifests)
+    for folder, name, _ in _data_files(store):
+        if name not in named:
+            Path(folder, name).unlink()
+
+
+def _contents(store: Store, number: int) -> _Contents:
+    path = store.manifest_path(number)
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=_Contents)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        raise StoreError(f"{path} is damaged. Delete it to give up that snapshot.") from None
 
 
 def _data_files(store: Store) -> Iterator[tuple[str, str, int]]:

@@ -9,21 +9,20 @@ from functools import cached_property
 from pathlib import Path
 
 import duckdb
-import filelock
 import msgspec
 
-from starlode.warehouse.connection import Connection, connect, out_of_memory
-from starlode.warehouse.errors import BusyError, StoreError
+from starlode.warehouse.connection import Connection, connect, cursor, out_of_memory
+from starlode.warehouse.errors import StoreError
 from starlode.warehouse.files import replacing, storable, sync
 from starlode.warehouse.interrupts import interruptible
 from starlode.warehouse.model.model import Model
-from starlode.warehouse.progress import progress
 from starlode.warehouse.quoting import file_pattern, identifier, literal
+from starlode.warehouse.sql.view_file import ViewFile
 from starlode.warehouse.star.star import UNKNOWN_KEY, Star
-from starlode.warehouse.store.clearing import clear_uncommitted, data_file_name
+from starlode.warehouse.store.clearing import clear_expired, clear_uncommitted, data_file_name
 from starlode.warehouse.store.manifest import FORMAT_VERSION, DataFile, Manifest, Table
-from starlode.warehouse.store.snapshot import Snapshot, select_table
-from starlode.warehouse.store.store import Store
+from starlode.warehouse.store.snapshot import DamageError, Snapshot, select_table
+from starlode.warehouse.store.store import Store, locked
 
 _NOTHING = msgspec.Raw(b"null")
 
@@ -34,7 +33,7 @@ class Draft:
     def __init__(self, store: Store, parent: Snapshot | None) -> None:
         self.store = store
         self.parent = parent
-        self.id = (parent.id if parent else 0) + 1
+        self.id = store.current_id() + 1
         self.scratch = store.scratch  # for any temporary file; emptied when the draft ends
         self.notes: list[str] = []  # for the user, about upkeep that could not be done
         self._written: list[Path] = []
@@ -125,9 +124,20 @@ class Draft:
             sync(folder)
         with replacing(store.manifest_path(self.id), self.scratch) as path:
             path.write_bytes(msgspec.json.encode(manifest))
-        # With its time, the pointer differs from that of any other store that has reached this number.
-        with replacing(store.pointer, self.scratch) as path:
-            path.write_text(f"{self.id} {manifest.created_at}")
+        views = ViewFile(store)
+        with views.locked():
+            try:
+                views.retire()
+                # The time tells this pointer from that of another store that reached this number.
+                with replacing(store.pointer, self.scratch) as path:
+                    path.write_text(f"{self.id} {manifest.created_at}")
+            finally:
+                if problem := views.refresh(cursor(self.connection)):
+                    self.notes.append(problem)
+        try:
+            clear_expired(store, manifest)
+        except (OSError, StoreError) as error:
+            self.notes.append(f"Old snapshots could not be cleared: {error}")
         return Snapshot(store.folder, manifest)
 
     def close(self) -> None:
@@ -139,14 +149,14 @@ class Draft:
 def begin(store: Store, wait: float, repairing: bool) -> Iterator[Draft]:
     """See `Store.begin`."""
     try:
-        with interruptible(), _locked(store, wait):
-            parent = store.current()
-            if parent and not repairing:
-                parent.verify()
+        with interruptible(), locked(store.folder / ".lock", wait):
+            parent = _parent(store, repairing)
             clear_uncommitted(store)
             store.scratch.mkdir()
             if not store.pointer.exists():
                 _create(store)
+            if parent:
+                ViewFile(store).repair(parent)
             draft = Draft(store, parent)
             try:
                 yield draft
@@ -161,24 +171,20 @@ def begin(store: Store, wait: float, repairing: bool) -> Iterator[Draft]:
         raise
 
 
-@contextmanager
-def _locked(store: Store, wait: float) -> Iterator[None]:
-    """The system frees the lock when its holder ends, however that happens."""
-    lock = filelock.FileLock(store.folder / ".lock")
+def _parent(store: Store, repairing: bool) -> Snapshot | None:
+    parent = None
     try:
-        with progress("Waiting for another load to finish"):
-            lock.acquire(timeout=wait)
-    except filelock.Timeout:
-        raise BusyError(
-            "Another load is running.", hint="Try again when it has finished, or wait for it with --wait."
-        ) from None
-    try:
-        yield
-    finally:
-        lock.release()
+        if parent := store.current():
+            parent.verify()
+    except DamageError:
+        if not repairing:
+            raise
+    return parent
 
 
 def _create(store: Store) -> None:
+    if all(path.name.startswith(".") for path in store.folder.iterdir()):  # else the folder is a user's too
+        (store.folder / ".gitignore").write_text("*\n")
     with replacing(store.pointer, store.scratch) as path:
         path.write_text("0")
     sync(store.project)

@@ -9,6 +9,8 @@ from starlode.warehouse.star.star import Star
 
 FORMAT_VERSION = 1
 
+Action = Literal["load", "rollback", "save", "drop"]
+
 
 class _Stored(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     pass
@@ -27,6 +29,11 @@ class DataFile(_Stored, frozen=True, kw_only=True):
 class Table(_Stored, frozen=True, kw_only=True):
     columns: dict[str, str]  # each with its DuckDB type; a file may hold a narrower type
     files: tuple[DataFile, ...] = ()
+
+    @property
+    def public_columns(self) -> dict[str, str]:
+        """Without those that start with an underscore, which are the loader's own."""
+        return {name: kind for name, kind in self.columns.items() if not name.startswith("_")}
 
     @property
     def rows(self) -> int:
@@ -55,8 +62,10 @@ class Manifest(_Stored, frozen=True, kw_only=True):
     load_state: msgspec.Raw = msgspec.Raw(b"null")  # the loader's own, which readers need not decode
     aggregates: msgspec.Raw = msgspec.Raw(b"null")  # the cube's own
     saved: dict[str, Saved] = {}
-    action: Literal["load", "rollback", "save"] = "load"  # what made this snapshot
-    detail: str = ""  # of a rollback or a save, for the history
+    action: Action = "load"  # what made this snapshot
+    # Where that was not a load: a few words for the history, and the load whose data this is.
+    detail: str = ""
+    loaded_in: int | None = None
 
     def files(self) -> list[DataFile]:
         tables = (*self.tables.values(), *(saved.table for saved in self.saved.values()))

@@ -3,6 +3,7 @@
     store/current                   the current snapshot's number and time; replacing it is the commit
     store/snapshots/000012.json     a manifest; one numbered above the current one was never committed
     store/*/000012-8f3a9c1e.parquet a file, named for the snapshot that wrote it
+    store/views/                    what keeps warehouse.duckdb in step
     store/.work/                    the running load's scratch space
     store/.lock                     held by the one writer
 
@@ -10,15 +11,17 @@ Readers take no lock: nothing that a committed manifest names is ever changed.
 """
 
 import os
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
 
-from starlode.warehouse.errors import StoreError, UsageError
+from starlode.warehouse.errors import BusyError, StoreError, UsageError
+from starlode.warehouse.progress import progress
 from starlode.warehouse.store.manifest import FORMAT_VERSION, Manifest
-from starlode.warehouse.store.snapshot import REPAIR_HINT, Snapshot
+from starlode.warehouse.store.snapshot import DamageError, Snapshot
 
 if TYPE_CHECKING:
     from starlode.warehouse.store.draft import Draft
@@ -71,7 +74,7 @@ class Store:
     def begin(self, *, wait: float = 0, repairing: bool = False) -> AbstractContextManager["Draft"]:
         """Take the one lock, waiting up to `wait` seconds for it, and start the next snapshot.
 
-        Unless `repairing`, the current snapshot has to be intact.
+        Unless `repairing`, the current snapshot has to be intact. One that cannot be read is then no parent.
         """
         from starlode.warehouse.store.draft import begin
 
@@ -123,6 +126,24 @@ class Store:
                 )
             return Snapshot(self.folder, msgspec.json.decode(text, type=Manifest))
         except OSError as error:
-            raise StoreError(f"Cannot read {path}: {error.strerror}.", hint=REPAIR_HINT) from None
+            raise DamageError(f"Cannot read {path}: {error.strerror}.") from None
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            raise StoreError(f"{path} is damaged: {error}.", hint=REPAIR_HINT) from None
+            raise DamageError(f"{path} is damaged: {error}.") from None
+
+
+@contextmanager
+def locked(path: Path, wait: float) -> Iterator[None]:
+    """Hold the lock at `path`. The system frees it when its holder ends, however that happens."""
+    import filelock
+
+    lock = filelock.FileLock(path)
+    try:
+        with progress("Waiting for another load to finish"):
+            lock.acquire(timeout=wait)
+    except filelock.Timeout:
+        hint = "Try again when it has finished, or wait for it with --wait."
+        raise BusyError("Another load is running.", hint=hint) from None
+    try:
+        yield
+    finally:
+        lock.release()

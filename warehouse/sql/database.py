@@ -1,0 +1,57 @@
+"""A database in memory that answers users' SQL from one snapshot."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import duckdb
+
+from starlode.warehouse.connection import connect, cursor, reading, reason
+from starlode.warehouse.errors import UsageError
+from starlode.warehouse.files import private_folder
+from starlode.warehouse.quoting import file_pattern, identifier, literal
+from starlode.warehouse.results.result import Field, Result
+from starlode.warehouse.sql.guard import check_statement
+from starlode.warehouse.sql.views import distinct_names, fact_views, public_tables
+from starlode.warehouse.store.snapshot import Snapshot, select_table
+
+Parameters = Sequence[object] | Mapping[str, object]
+
+_EXPLAIN = re.compile(r"\s*explain(\s+analy[sz]e)?\s", re.IGNORECASE)
+
+
+class Database:
+    """The public views, on a connection that can reach no file but theirs. Threads may share it."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        tables = public_tables(snapshot.manifest)
+        views = {name: select_table(snapshot.folder, table, hidden=False) for name, table in tables.items()}
+        views |= fact_views(snapshot.manifest)
+        paths = [snapshot.folder / file.path for table in tables.values() for file in table.files]
+        self.names = list(views)
+        self._connection = connect()
+        statements = [
+            *(f"CREATE VIEW {identifier(name)} AS {select}" for name, select in views.items()),
+            f"SET GLOBAL TimeZone = {literal(snapshot.manifest.model.time_zone)}",
+            f"SET allowed_paths = {literal(sorted({*map(str, paths), *map(file_pattern, paths)}))}",
+            f"SET allowed_directories = {literal([private_folder()])}",  # where results are written out
+            "SET enable_external_access = false",
+            "SET lock_configuration = true",
+        ]
+        with reading():
+            self._connection.execute(";\n".join(statements))
+
+    def query(self, statement: str, parameters: Parameters | None = None) -> Result:
+        """Check and bind `statement`. It runs when the result is read."""
+        explain = _EXPLAIN.match(statement)
+        connection = cursor(self._connection)
+        with reading():
+            check_statement(connection, statement[explain.end() :] if explain else statement, self.names)
+            if explain:
+                plans = connection.execute(statement, parameters).fetchall()
+                return Result.of([(line,) for _, plan in plans for line in plan.splitlines()], ["plan"])
+            try:
+                relation = connection.sql(statement, params=parameters)
+                names = relation.columns
+            except duckdb.InvalidInputException as error:
+                raise UsageError(reason(error)) from None
+        return Result(lambda: relation, [Field(name) for name in distinct_names(names)])
