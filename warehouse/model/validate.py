@@ -10,6 +10,7 @@ from starlode.warehouse.model.dimensions import Dimension, DimensionAttribute
 from starlode.warehouse.model.facts import Fact, Role
 from starlode.warehouse.model.model import Model, Place
 from starlode.warehouse.model.problems import Problems
+from starlode.warehouse.model.validate_sources import check_reading
 from starlode.warehouse.model.validate_cleaning import check_cleaning
 
 _NAME = re.compile(r"[^\W\d_]\w*")
@@ -52,10 +53,17 @@ def _check_sources(model: Model, problems: Problems) -> None:
     _check_distinct(model.sources, ("sources",), problems)
     for name, source in model.sources.items():
         place = ("sources", name)
-        if (source.path is None) == (source.sql is None) and not problems.within(place):
-            problems.add(place, f"The source {name!r} needs exactly one of `path` and `sql`.")
+        check_reading(model, name, problems)
         if source.clean:
             check_cleaning(source.clean, (*place, "clean"), problems)
+        for key in ("key", "on_change", "repeated_rows"):
+            if source.sql and getattr(source, key):
+                problems.add((*place, key), f"A `sql` source takes no {key!r}.", "Put it on the source it reads.")
+        if source.changes_grain and not source.sql:
+            problems.add((*place, "changes_grain"), "Only a `sql` source takes 'changes_grain'.")
+        if source.on_change == "replace" and source.repeated_rows == "skip":
+            message = "With `on_change: replace`, a row skipped in one file would go when it leaves another."
+            problems.add((*place, "repeated_rows"), message, "Give the fact a `key` instead.")
         for other in source.lookup:
             problems.expect((*place, "lookup", other), "source", other, model.sources)
     try:
@@ -98,6 +106,9 @@ def _check_dimension(model: Model, dimension: Dimension, place: Place, problems:
 
 def _check_fact(model: Model, fact: Fact, place: Place, problems: Problems) -> None:
     problems.expect((*place, "source"), "source", fact.source, model.sources)
+    for key in ("pick", "latest_by", "delete_when"):
+        if getattr(fact, key) and not fact.key:
+            problems.add((*place, key), f"{key!r} needs the fact to have a `key`.")
     if not fact.measures:
         problems.add(
             (*place, "measures"), "A fact needs at least one measure.", "For example, rows: count(*)"

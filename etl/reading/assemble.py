@@ -1,0 +1,113 @@
+"""From parts to a batch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from starlode.etl.reading.batch import FILE, REJECT_COLUMNS, ROW, Batch, FileReading
+from starlode.etl.reading.cells import present
+from starlode.etl.reading.columns import Slot, match_columns
+from starlode.etl.reading.conversions import Conversion
+from starlode.etl.reading.decide import decide
+from starlode.etl.reading.parts import BadRow, Part
+from starlode.etl.reading.pinned import Pinned
+from starlode.etl.reading.stage import Staged, stage
+from starlode.etl.reading.strays import set_aside
+from starlode.etl.reading.workspace import Workspace
+from starlode.warehouse.model.sources import Source
+from starlode.warehouse.quoting import identifier, literal
+
+_NOTED_FILES = 5
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a read is given, besides the rows."""
+
+    source: Source
+    pinned: Pinned
+    computed: frozenset[str]  # by key, the columns that cannot be text
+    time_zone: str
+    limit: int | None = None  # for a glance at the first rows
+
+
+def assemble(workspace: Workspace, request: Request, parts: Sequence[Part], labels: Sequence[str]) -> Batch:
+    slots, notes = match_columns(parts, labels, request.source, request.pinned, request.computed)
+    staged = stage(workspace, request.source, parts, labels, slots, request.limit)
+    workspace.remove_files()
+    staged, doubtful, stray_notes = set_aside(staged)
+    decided = decide(staged, request.time_zone)
+
+    rejects = workspace.empty_table(REJECT_COLUMNS)
+    bad_rows = [(file, bad) for file, part in enumerate(parts) for bad in part.bad_rows]
+    _reject_rows(workspace, rejects, [*bad_rows, *doubtful])
+    relation = _typed_rows(staged, decided, rejects)
+    rows = dict(workspace.rows(f"SELECT {FILE}, count(*) FROM {relation} GROUP BY {FILE}"))
+    rejected = dict(workspace.rows(f"SELECT {FILE}, count(DISTINCT {ROW}) FROM {rejects} GROUP BY {FILE}"))
+
+    changed = [
+        (slot.old, found.column) for slot, found in decided if slot.old and slot.old.type != found.column.type
+    ]
+    return Batch(
+        relation,
+        rejects,
+        Pinned(tuple(found.column for _, found in decided), request.pinned.cursor),
+        tuple(FileReading(rows.get(at, 0), rejected.get(at, 0), part.how) for at, part in enumerate(parts)),
+        added=tuple(slot.name for slot, _ in decided if request.pinned.columns and not slot.old),
+        widened={old.name: (old.type, new.type) for old, new in changed},
+        notes=(
+            *notes,
+            *_notes_on(parts, labels),
+            *stray_notes,
+            *(found.note for _, found in decided if found.note),
+            *(
+                f"{old.name} was widened from {old.type} to {new.type}."
+                for old, new in changed
+                if not old.empty
+            ),
+        ),
+        workspace=workspace,
+    )
+
+
+def _typed_rows(staged: Staged, decided: Sequence[tuple[Slot, Conversion]], rejects: str) -> str:
+    """The rows whose values can all be read. The others' faults go to `rejects`."""
+    workspace = staged.workspace
+    values = [f"{found.sql} AS {identifier(found.column.name)}" for _, found in decided]
+    faulty = [(slot, found) for slot, found in decided if found.fault]
+    conditions = [f"{present(slot.sql)} IS NOT NULL AND {found.sql} IS NULL" for slot, found in faulty]
+    for (slot, found), condition in zip(faulty, conditions, strict=True):
+        workspace.connection.execute(
+            f"INSERT INTO {rejects} SELECT {FILE}, {ROW}, {literal(slot.name)}, {slot.sql}, {literal(found.fault)}"
+            f" FROM {staged.relation} WHERE {condition}"
+        )
+    select = f"SELECT {', '.join([*values, FILE, ROW])} FROM {staged.relation}"
+    if conditions:
+        select += f" WHERE NOT ({' OR '.join(conditions)})"
+    if not any(
+        slot.type is None and found.column.type != "VARCHAR" and not found.column.empty
+        for slot, found in decided
+    ):
+        return workspace.view(select)
+    # Parsing text is too slow to repeat on every scan.
+    table = workspace.table(select)
+    workspace.drop(staged.table)
+    return table
+
+
+def _reject_rows(workspace: Workspace, rejects: str, rows: Sequence[tuple[int, BadRow]]) -> None:
+    if rows:
+        # As one JSON value, since DuckDB takes Python's lists an element at a time, and imports pandas to do so.
+        import json
+
+        shape = '[{"file": "INTEGER", "row": "BIGINT", "text": "VARCHAR", "reason": "VARCHAR"}]'
+        listed = json.dumps([{"file": file, **vars(bad)} for file, bad in rows])
+        workspace.connection.execute(
+            f"INSERT INTO {rejects} SELECT bad.file, bad.row, NULL, bad.text, bad.reason"
+            f" FROM unnest(from_json({literal(listed)}, '{shape}')) AS listed(bad)"
+        )
+
+
+def _notes_on(parts: Sequence[Part], labels: Sequence[str]) -> list[str]:
+    notes = [f"{label}: {note}." for part, label in zip(parts, labels, strict=True) for note in part.notes]
+    more = len(notes) - _NOTED_FILES
+    return [*notes[:_NOTED_FILES], f"There are {more:,} more such notes."] if more > 1 else notes

@@ -1,0 +1,55 @@
+"""What a single cell of text looks like. Types are decided on whole columns; this only says where to look."""
+
+import functools
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import Literal
+
+from starlode.etl.reading import date_spelling, number_spelling
+from starlode.warehouse.quoting import literal, literals
+
+Kind = Literal["number", "date", "boolean", "text"]
+
+SPACES = " \t\r\n\u00a0\u202f"
+# These mean missing among numbers and dates. In text they are text: NA is Namibia.
+MISSING = ("", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "#n/a", "nan", "nat", "<na>")
+MISSING += ("null", "(null)", "none", "nil", "\\n", "(blank)")
+
+TOTAL_WORDS = (
+    "(?:grand |sub[- ]?)?totals?|sum|totaal|totale|total général|gesamt(?:summe)?|summe|итого|合計|合计"
+)
+# "Total", "Total for March", "East Total"
+TOTAL_LABEL = rf"(?i)^\s*(?:{TOTAL_WORDS})(?:[\s:(]|$)|\s(?:{TOTAL_WORDS})[\s:]*$"
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def kind_of(cell: str) -> Kind | None:
+    """None for a cell that is empty or marks a missing value."""
+    value = cell.strip(SPACES)
+    if value.lower() in MISSING:
+        return None
+    if number_spelling.marks_of(value):
+        return "number"
+    if date_spelling.looks_like_date(value):
+        return "date"
+    return "boolean" if value.lower() in ("true", "false") else "text"
+
+
+def kinds_of(cells: Iterable[str]) -> Counter[Kind]:
+    return Counter(kind for cell in cells if (kind := kind_of(cell)))
+
+
+def is_value(cell: str) -> bool:
+    """Whether the cell holds a number or a date."""
+    return kind_of(cell) in ("number", "date")
+
+
+def is_total_label(cell: str) -> bool:
+    return bool(re.search(TOTAL_LABEL, cell))
+
+
+def present(sql: str) -> str:
+    """The text `sql` without outer spaces, or NULL where it marks a missing value."""
+    trimmed = f"trim({sql}, {literal(SPACES)})"
+    return f"CASE WHEN lower({trimmed}) NOT IN ({literals(MISSING)}) THEN {trimmed} END"

@@ -1,0 +1,102 @@
+"""Excel and OpenDocument workbooks."""
+
+import datetime as dt
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from starlode.etl.reading.grids import describe, layout_of, tidy_part
+from starlode.etl.reading.layout import Layout, Row
+from starlode.etl.reading.parts import Part
+from starlode.etl.reading.pinned import FLOAT_DIGITS, key
+from starlode.etl.reading.workspace import Workspace
+from starlode.warehouse.errors import DataError, suggest
+from starlode.warehouse.model.sources import Source
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet, CalamineWorkbook
+
+
+def sheet_names(path: Path) -> list[str]:
+    """The workbook's visible sheets of cells."""
+    with _open(path) as workbook:
+        return _visible(workbook)
+
+
+def sheet_part(workspace: Workspace, source: Source, path: Path) -> Part:
+    with _open(path) as workbook:
+        names = [_named(workbook, source.sheet)] if source.sheet else _visible(workbook)
+        chosen: tuple[CalamineSheet, Layout] | None = None
+        for name in names:
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            layout = layout_of(_rows(sheet, source), source)
+            # A cover sheet holds a few lines of text, which are no table if a later sheet has one.
+            is_table = layout is not None and len(layout.header) > 1 and bool(layout.body)
+            if layout and (is_table or not chosen):
+                chosen = sheet, layout
+            if is_table:
+                break
+        if chosen is None:
+            return Part(path, None, "empty")
+        sheet, layout = chosen
+        among = f" of {len(names)}" if len(names) > 1 else ""
+        how = describe(layout, "workbook", f"sheet {sheet.name!r}{among}")
+        return tidy_part(workspace, source, lambda: _rows(sheet, source), layout, how)
+
+
+@contextmanager
+def _open(path: Path) -> Iterator["CalamineWorkbook"]:
+    import python_calamine as calamine
+
+    try:
+        # Given a path, calamine would trust the suffix.
+        with path.open("rb") as file, calamine.CalamineWorkbook.from_filelike(file) as workbook:
+            yield workbook
+    except calamine.PasswordError:
+        raise DataError(
+            "The workbook has a password.", hint="Save a copy without it.", location=path.name
+        ) from None
+    except calamine.CalamineError as error:
+        raise DataError(
+            f"Cannot read the workbook: {error}.", hint="Is it complete? Save it again.", location=path.name
+        ) from None
+
+
+def _visible(workbook: "CalamineWorkbook") -> list[str]:
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
+    return [
+        sheet.name
+        for sheet in workbook.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+    ]
+
+
+def _named(workbook: "CalamineWorkbook", wanted: str) -> str:
+    for name in workbook.sheet_names:
+        if key(name) == key(wanted):
+            return name
+    raise DataError(f"There is no sheet {wanted!r}.", hint=suggest(wanted, workbook.sheet_names))
+
+
+def _rows(sheet: "CalamineSheet", source: Source) -> Iterator[Row]:
+    if sheet.start is None:
+        return
+    for row in sheet.iter_rows():
+        yield [cell if type(cell) is str else _text(cell, source.decimal) for cell in row]
+
+
+def _text(cell: object, mark: str | None) -> str:
+    """A cell's value as text that reads back as that value."""
+    match cell:
+        case float():
+            if cell.is_integer() and abs(cell) < 2**53:
+                return str(int(cell))
+            # A spreadsheet shows 15 digits. Any further ones are left over from binary arithmetic.
+            return f"{cell:.{FLOAT_DIGITS}g}".replace(".", mark or ".")
+        case bool():
+            return "true" if cell else "false"
+        case dt.datetime():
+            return cell.isoformat(" ")
+    return str(cell)

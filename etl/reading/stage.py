@@ -1,0 +1,172 @@
+"""Scanning all parts into one table, in which a row's position gives its number in its file."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import duckdb
+
+from starlode.etl.reading.batch import FILE, ROW
+from starlode.etl.reading.columns import Slot
+from starlode.etl.reading.grids import IRREGULAR
+from starlode.etl.reading.parts import Field, Part, Scan
+from starlode.etl.reading.pinned import FLOAT, TEXT, key
+from starlode.etl.reading.plain import MISFIT, Plain, guess_plain
+from starlode.etl.reading.workspace import Workspace
+from starlode.warehouse.connection import reason
+from starlode.warehouse.model.sources import Source
+from starlode.warehouse.quoting import file_pattern, literal, literals
+
+_RETRIES = 2  # each scans the files again, with one column fewer taken for plain
+
+
+class IrregularRow(Exception):
+    """A delimited file that started well has a row that DuckDB cannot read in place."""
+
+
+@dataclass(frozen=True)
+class Staged:
+    """Rows before their types are decided."""
+
+    workspace: Workspace
+    source: Source
+    parts: Sequence[Part]
+    labels: Sequence[str]  # how messages name each file
+    slots: Sequence[Slot]
+    table: str
+    relation: str  # the rows of `table` that count: each slot's column, FILE and ROW
+    last_rows: Mapping[int, int]  # by file
+    glance: bool = False  # only the first rows are here, so nothing can be called ambiguous
+
+    def row(self, values: str, where: str = "true") -> tuple[Any, ...]:
+        return self.workspace.row(f"SELECT {values} FROM {self.relation} WHERE {where}")
+
+    def example(self, value: str, where: str) -> tuple[str, str]:
+        """The place and the `value` of the first row that meets a condition."""
+        file, row, text = self.workspace.row(
+            f"SELECT {FILE}, {ROW}, {value} FROM {self.relation} WHERE {where} LIMIT 1"
+        )
+        return f"{self.labels[file]}, row {row}", text
+
+
+def stage(
+    workspace: Workspace,
+    source: Source,
+    parts: Sequence[Part],
+    labels: Sequence[str],
+    slots: Sequence[Slot],
+    limit: int | None,
+) -> Staged:
+    plain = guess_plain(slots, parts, source)
+    retries = _RETRIES
+    while True:
+        try:
+            table = _scan_all(workspace, source, parts, slots, plain, limit)
+            break
+        except (duckdb.InvalidInputException, duckdb.ConversionException) as error:
+            if IRREGULAR in str(error) or re.search("CSV (Error|Parser)", str(error)):
+                raise IrregularRow(reason(error)) from error
+            if not plain:
+                raise
+            misfit = re.search(rf"{MISFIT}(\w+)", str(error))
+            plain = {name: plain[name] for name in plain if misfit and retries and name != misfit[1]}
+            retries -= 1
+    slots = [
+        replace(slot, type=plain[slot.sql].type, guessed=True) if slot.sql in plain else slot
+        for slot in slots
+    ]
+    shifts, last_rows = [0] * len(parts), {}
+    ranges = (
+        f"SELECT {FILE}, min(rowid), max(CASE WHEN NOT _blank THEN rowid END) FROM {table} GROUP BY {FILE}"
+    )
+    for file, first, last in workspace.rows(ranges):
+        shifts[file] = parts[file].first_row - first
+        if last is not None:
+            last_rows[file] = last + shifts[file]
+    shift = f"{literal(shifts)}[{FILE} + 1]" if len(parts) > 1 else str(sum(shifts))
+    relation = workspace.view(
+        f"SELECT * EXCLUDE (_blank), rowid + {shift} AS {ROW} FROM {table} WHERE NOT _blank"
+    )
+    return Staged(
+        workspace, source, parts, labels, slots, table, relation, last_rows, glance=limit is not None
+    )
+
+
+def as_text(sql: str, type_: str | None) -> str:
+    if type_ in (None, TEXT):
+        return sql
+    text = f"CAST({sql} AS {TEXT})"
+    return rf"regexp_replace({text}, '\.0$', '')" if type_ == FLOAT else text
+
+
+def _scan_all(
+    workspace: Workspace,
+    source: Source,
+    parts: Sequence[Part],
+    slots: Sequence[Slot],
+    plain: Mapping[str, Plain],
+    limit: int | None,
+) -> str:
+    groups: dict[Scan, list[int]] = {}
+    for index, part in enumerate(parts):
+        if part.scan:
+            groups.setdefault(part.scan, []).append(index)
+    types = [
+        f"{slot.sql} {plain[slot.sql].type if slot.sql in plain else slot.type or TEXT}" for slot in slots
+    ]
+    table = workspace.empty_table(", ".join([*types, f"{FILE} INTEGER", "_blank BOOLEAN"]))
+    try:
+        with _in_order(workspace):
+            for scan, indexes in groups.items():
+                select = _select(scan, {index: parts[index] for index in indexes}, source, slots, plain)
+                workspace.connection.execute(
+                    f"INSERT INTO {table} {select}{f' LIMIT {limit}' if limit else ''}"
+                )
+    except duckdb.Error:
+        workspace.drop(table)
+        raise
+    return table
+
+
+def _select(
+    scan: Scan, parts: Mapping[int, Part], source: Source, slots: Sequence[Slot], plain: Mapping[str, Plain]
+) -> str:
+    fields = {key(field.name): field for field in scan.fields}
+    values = []
+    for slot in slots:
+        value = _value(field, slot, source) if (field := fields.get(key(slot.name))) else "NULL"
+        values.append(plain[slot.sql].convert(value, slot) if field and slot.sql in plain else value)
+    file = f"{literal(list(parts))}[CAST(file_index AS BIGINT) + 1]" if len(parts) > 1 else str(min(parts))
+    blank = (
+        " AND ".join(f"coalesce(trim({field.sql}), '') = ''" for field in scan.fields)
+        if scan.handmade
+        else "false"
+    )
+    files = literal([file_pattern(part.path) for part in parts.values()])
+    rows = f"SELECT {scan.shared}, {file} AS _part FROM {scan.function}({files}, {scan.options})"
+    # CASE stops at the first cell that holds something, where AND would look at them all.
+    return f"SELECT {', '.join([*values, '_part'])}, CASE WHEN {blank} THEN true ELSE false END FROM ({rows})"
+
+
+def _value(field: Field, slot: Slot, source: Source) -> str:
+    text = as_text(field.sql, field.type)
+    value = text if slot.type is None else field.sql
+    return (
+        f"CASE WHEN trim({text}) NOT IN ({literals(source.nulls)}) THEN {value} END"
+        if source.nulls
+        else value
+    )
+
+
+@contextmanager
+def _in_order(workspace: Workspace) -> Iterator[None]:
+    if workspace.row("SELECT current_setting('preserve_insertion_order')")[0]:
+        yield
+        return
+    workspace.connection.execute("SET preserve_insertion_order = true")
+    try:
+        yield
+    finally:
+        workspace.connection.execute("SET preserve_insertion_order = false")
