@@ -8,7 +8,16 @@ from starlode.warehouse.errors import BusyError, DataError, ModelError, Starlode
 if TYPE_CHECKING:
     from starlode.api.warehouse import Warehouse
 
-__all__ = ["BusyError", "DataError", "ModelError", "StarlodeError", "StoreError", "UsageError", "open"]
+__all__ = [
+    "BusyError",
+    "DataError",
+    "ModelError",
+    "StarlodeError",
+    "StoreError",
+    "UsageError",
+    "demo",
+    "open",
+]
 
 
 def open(project: str | PathLike[str] = ".", *, snapshot: int | None = None) -> "Warehouse":
@@ -16,3 +25,10 @@ def open(project: str | PathLike[str] = ".", *, snapshot: int | None = None) -> 
     from starlode.api.warehouse import Warehouse
 
     return Warehouse(project, snapshot=snapshot)
+
+
+def demo(folder: str | PathLike[str] = "starlode-demo") -> "Warehouse":
+    """Write a generated shop's exports and model into a new or empty folder, and load them."""
+    from starlode.api.demo import demo
+
+    return demo(folder)

@@ -11,6 +11,9 @@ from starlode.warehouse.store.snapshot import Snapshot
 from starlode.warehouse.store.store import Store
 
 if TYPE_CHECKING:
+    from datetime import timedelta
+
+    from starlode.api.operations import Rollback, Status
     from starlode.warehouse.sql.database import Parameters
 
 
@@ -28,6 +31,24 @@ class Warehouse:
     def snapshot(self) -> Snapshot:
         """The snapshot that a read made now sees: the latest, unless an earlier one was opened."""
         return self._reader.snapshot()
+
+    def status(self, *, max_age: "str | timedelta | None" = None) -> "Status":
+        """Sizes, and whether the data is stale: by its sources' freshness checks, or by `max_age`."""
+        from starlode.api.operations import status
+
+        return status(self.store, self.snapshot(), max_age)
+
+    def history(self) -> Result:
+        """The kept snapshots, newest first."""
+        from starlode.api.operations import history
+
+        return history(self.store)
+
+    def rollback(self, snapshot: int | None = None, *, wait: float = 0) -> "Rollback":
+        """Make the data of `snapshot` current again; by default, that from before the last load."""
+        from starlode.api.operations import rollback
+
+        return rollback(self.store, snapshot, wait)
 
     def sql(self, statement: str, parameters: "Parameters | None" = None) -> Result:
         """One read-only query over the star. `parameters` fill its `?` or `$name` marks."""

@@ -13,8 +13,14 @@ from starlode.warehouse.text import printable
 # Each command's module in this package, by section of the help. The module holds a function or a
 # Typer group of the command's name, and is imported only when that command runs.
 COMMANDS: dict[str, dict[str, str]] = {
-    "Start": {},
-    "Load": {},
+    "Start": {
+        "demo": "demo",
+    },
+    "Load": {
+        "status": "operations",
+        "history": "operations",
+        "rollback": "operations",
+    },
     "Ask": {},
     "Step from the last query": {},
     "Share": {"sql": "sql", "export": "sql", "drop": "sql"},

@@ -22,7 +22,7 @@ _FORMULA_START = r"[=+\-@\t\r]"
 _SIGNED_NUMBER = r"[+\-][0-9.,]*"
 _DEFUSED = re.compile(rf"""'(?<![^,\n"]'){_FORMULA_START}""".encode())
 
-_NESTED = ("list", "array", "struct", "map")
+_NESTED = ("list", "array", "struct", "tuple", "map")
 
 
 def write_csv(result: Result, path: Path, *, defuse: bool = False) -> bool:
@@ -52,9 +52,9 @@ def write_json_lines(result: Result, path: Path) -> None:
     members = (
         f"{literal(name)}, {_json_value(value, kind)}" for name, value, kind in _columns(result, relation)
     )
-    # JSON text holds no raw control character, so as CSV with such a separator it is never quoted.
+    # JSON text holds no raw line break, so one column of CSV without any quoting is JSON Lines.
     relation.project(f"json_object({', '.join(members)})").write_csv(
-        str(path), header=False, sep="\x01", quotechar="\x02", use_tmp_file=False
+        str(path), header=False, quotechar="", escapechar="", use_tmp_file=False
     )
 
 
@@ -89,12 +89,15 @@ def _json_value(value: str, kind: "DuckDBPyType") -> str:
     if kind.id == "map":
         item = _json_value("item", children[1][1])
         return f"map(map_keys({value}), list_transform(map_values({value}), lambda item: {item}))"
-    if kind.id == "struct":
-        members = (
-            f"{literal(name)}, {_json_value(f'struct_extract_at({value}, {number})', child)}"
-            for number, (name, child) in enumerate(children, 1)
+    if kind.id in ("struct", "tuple"):
+        parts = [
+            _json_value(f"struct_extract_at({value}, {n})", child) for n, (_, child) in enumerate(children, 1)
+        ]
+        pairs = (f"{literal(name)}, {part}" for (name, _), part in zip(children, parts, strict=True))
+        built = (
+            f"json_object({', '.join(pairs)})" if kind.id == "struct" else f"json_array({', '.join(parts)})"
         )
-        return f"CASE WHEN {value} IS NOT NULL THEN json_object({', '.join(members)}) END"
+        return f"CASE WHEN {value} IS NOT NULL THEN {built} END"
     return value
 
 

@@ -89,7 +89,7 @@ def arrange(fields: Sequence[Field], rows: Sequence[Row]) -> Grid:
         return Grid(columns, list(rows), None)
     totals = _rolled_up(fields, rows)
     axis = _Axis(fields, levels, totals, has_rest=True)
-    named = []
+    named: list[Row] = []
     for row, total in zip(rows, totals or [""] * len(rows), strict=True):
         cells = list(row)
         if total or None in cells:

@@ -90,7 +90,7 @@ class Result:
 
     def to_arrow(self) -> "pa.Table":
         """The rows with their exact types; one a cell in a cross-tab."""
-        return self.arrow_table().select(self._shown())
+        return self.arrow_table().select(self._shown()).rename_columns(self.columns)
 
     def arrow_table(self) -> "pa.Table":
         """A column for each field."""

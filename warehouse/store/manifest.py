@@ -66,6 +66,7 @@ class Manifest(_Stored, frozen=True, kw_only=True):
     # Where that was not a load: a few words for the history, and the load whose data this is.
     detail: str = ""
     loaded_in: int | None = None
+    loaded_at: str | None = None
 
     def files(self) -> list[DataFile]:
         tables = (*self.tables.values(), *(saved.table for saved in self.saved.values()))

@@ -45,10 +45,21 @@ class Snapshot:
         """The number of the snapshot that the load of this data made."""
         return self.manifest.loaded_in or self.id
 
+    @property
+    def loaded_at(self) -> str:
+        return self.manifest.loaded_at or self.manifest.created_at
+
     def again(self, action: Action, detail: str, saved: dict[str, Saved]) -> "Snapshot":
         """The same loaded data, to be committed as a new snapshot."""
-        changes = {"action": action, "detail": detail, "saved": saved, "loaded_in": self.loaded_in}
-        return Snapshot(self.folder, msgspec.structs.replace(self.manifest, **changes))
+        manifest = msgspec.structs.replace(
+            self.manifest,
+            action=action,
+            detail=detail,
+            saved=saved,
+            loaded_in=self.loaded_in,
+            loaded_at=self.loaded_at,
+        )
+        return Snapshot(self.folder, manifest)
 
     def verify(self) -> None:
         """Raise if a file is missing, or is not of the size at which it was written."""

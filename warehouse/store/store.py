@@ -52,7 +52,7 @@ class Store:
         seen, snapshot = self._seen
         if pointer != seen:
             number = self._number_in(pointer)
-            snapshot = self._read(number) if number else None
+            snapshot = self.read(number) if number else None
             self._seen = pointer, snapshot
         return snapshot
 
@@ -69,7 +69,7 @@ class Store:
         if id not in (kept := self.ids()):
             hint = f"Those kept are {kept[0]} to {kept[-1]}: see `starlode history`." if kept else None
             raise UsageError(f"There is no snapshot {id}.", hint=hint or "Run `starlode load`.")
-        return self._read(id)
+        return self.read(id)
 
     def begin(self, *, wait: float = 0, repairing: bool = False) -> AbstractContextManager["Draft"]:
         """Take the one lock, waiting up to `wait` seconds for it, and start the next snapshot.
@@ -114,7 +114,8 @@ class Store:
             hint=f"To go on from the latest snapshot, write {latest} into that file.",
         )
 
-    def _read(self, id: int) -> Snapshot:
+    def read(self, id: int) -> Snapshot:
+        """The snapshot of a number from `ids`."""
         path = self.manifest_path(id)
         try:
             text = path.read_bytes()

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import xlsxwriter
 
-from starlode.demo import trade
-from starlode.demo.shop import COLOURS, PRODUCTS, STORES
+from starlode.shop import trade
+from starlode.shop.catalogue import COLOURS, PRODUCTS, STORES
 from starlode.warehouse.model.model import MODEL_FILE
 
 SEED = 2023

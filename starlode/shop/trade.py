@@ -9,7 +9,7 @@ from itertools import accumulate, count
 from random import Random
 from typing import NamedTuple
 
-from starlode.demo.shop import CITIES, COST_SHARES, ERRANDS, PRODUCTS, SEGMENTS, STORES, Errand, Product
+from starlode.shop.catalogue import CITIES, COST_SHARES, ERRANDS, PRODUCTS, SEGMENTS, STORES, Errand, Product
 
 FIRST_DAY, LAST_DAY = dt.date(2023, 1, 1), dt.date(2025, 12, 31)
 DAYS = [FIRST_DAY + dt.timedelta(days) for days in range((LAST_DAY - FIRST_DAY).days + 1)]

@@ -1,0 +1,50 @@
+"""`starlode demo`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import starlode
+from starlode.cli.output import show
+from starlode.warehouse.text import printable
+
+_PIVOT = "starlode query revenue margin --by product.category --columns date.year --totals"
+_RULES = "starlode mine rules --basket sales.order_id --item product --min-support 3% --min-confidence 80%"
+NEXT_COMMANDS = (
+    "starlode describe",
+    "starlode query revenue profit --by customer.country --totals",
+    "starlode drill-down customer France",
+    "starlode pivot date.year",
+    'starlode query revenue "growth(revenue, year) as growth" --by date.quarter',
+    "starlode query units stock --by store.region --where date.month=2025-12",
+    "starlode mine iceberg revenue --by product.category --by customer.segment --min-count 3000",
+    'starlode sql "SELECT store_name, sum(revenue) AS revenue FROM sales GROUP BY ALL ORDER BY 2 DESC"',
+)
+
+
+def demo(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="A new or empty folder.")] = Path(
+        "starlode-demo"
+    ),
+) -> None:
+    """Write a generated shop's exports and their model, load them, and show what to try.
+
+    Example: starlode demo shop
+    """
+    shop = starlode.demo(folder)
+    lines = shop.snapshot().manifest.tables["fact_sales"].rows
+    print(f"Loaded {lines:,} order lines into {printable(str(folder))}. The shop is generated, not real.")
+
+    print(f"\n$ {_PIVOT}\n")
+    pivot = shop.query("revenue", "margin", by=["product.category"], columns=["date.year"], totals=True)
+    show(pivot.result(), "table")
+
+    print(f"\n$ {_RULES}\n", flush=True)
+    rules = shop.mine.rules(basket="sales.order_id", item="product", min_support="3%", min_confidence="80%")
+    show(rules, "table")
+
+    print("\nTry next:\n")
+    for command in (f"cd {printable(shlex.quote(str(folder)))}", *NEXT_COMMANDS):
+        print(f"  {command}")

@@ -1,0 +1,3 @@
+from tests.warehouse.store.conftest import wh
+
+__all__ = ["wh"]

@@ -1,0 +1,184 @@
+import shutil
+import subprocess
+import sys
+import threading
+from decimal import Decimal
+
+import pyarrow.parquet as pq
+import pytest
+
+import starlode
+from starlode.warehouse.store.manifest import Table
+from tests.warehouse.store.building import commit, count, project, stage, stored_files, table
+
+
+def test_reading_before_the_first_load_says_to_load(tmp_path):
+    with pytest.raises(starlode.StoreError, match="starlode load"):
+        project(tmp_path).snapshot()
+
+
+def test_the_current_snapshot_is_one_object_until_a_commit(wh):
+    first = wh.snapshot()
+    assert wh.snapshot() is first
+    commit(starlode.open(wh.project), 5)
+    assert (first.id, wh.snapshot().id, count(wh)) == (1, 2, 5)
+
+
+def test_a_store_that_was_deleted_and_loaded_again_is_not_taken_for_the_old_one(wh):
+    assert count(wh) == 3
+    shutil.rmtree(wh.store.folder)
+    commit(starlode.open(wh.project), 8)
+    assert (wh.snapshot().id, count(wh)) == (1, 8)
+
+
+def test_an_earlier_snapshot_stays_readable(wh):
+    commit(wh, 5)
+    assert count(starlode.open(wh.project, snapshot=1)) == 3
+    with pytest.raises(starlode.UsageError, match="kept are 1 to 2"):
+        starlode.open(wh.project, snapshot=3).snapshot()
+
+
+def test_a_draft_reads_its_own_files_which_nobody_else_sees(wh):
+    before = stored_files(wh)
+    with wh.store.begin() as draft:
+        staged = stage(wh, draft, 7)
+        assert len(draft.connection.execute(staged.select("fact_sales")).fetchall()) == 7
+        assert count(wh) == 3
+    assert stored_files(wh) == before
+
+
+def test_a_file_that_the_manifest_does_not_name_is_not_kept(wh):
+    with wh.store.begin() as draft:
+        unused = draft.write("fact_sales", "SELECT 1 AS a")
+        draft.commit(stage(wh, draft, 4))
+    assert not (wh.store.folder / unused.path).exists()
+
+
+def test_the_next_draft_clears_what_a_killed_one_left_and_nothing_of_a_users(wh):
+    (wh.store.folder / "fact_sales" / "mine.parquet").write_text("a user's")
+    before = stored_files(wh)
+    script = """
+import os, sys, starlode
+store = starlode.open(sys.argv[1]).store
+with store.begin() as draft:
+    draft.write("fact_sales", "SELECT 1 AS a")
+    store.manifest_path(draft.id).write_text("{")
+    os._exit(9)
+"""
+    assert subprocess.run([sys.executable, "-c", script, wh.project], check=False).returncode == 9
+    assert (wh.store.ids(), count(wh)) == ([1], 3)
+    assert len(stored_files(wh) - before) == 2
+    with wh.store.begin():
+        assert stored_files(wh) == before
+
+
+def test_a_second_writer_is_refused_or_waits(wh):
+    other = starlode.open(wh.project)
+    parents = []
+
+    def wait_and_write():
+        with other.store.begin(wait=30) as draft:
+            parents.append(draft.parent.id)
+
+    waiting = threading.Thread(target=wait_and_write)
+    with wh.store.begin() as draft:
+        with pytest.raises(starlode.BusyError), other.store.begin():
+            pass
+        waiting.start()
+        draft.commit(stage(wh, draft, 4))
+    waiting.join()
+    assert parents == [2]
+
+
+def test_date_ranges_leave_out_the_unknown_date(wh):
+    rows = "SELECT * FROM (VALUES (0, 0), (20240301, 0), (20240105, 0)) AS t(sold, shipped)"
+    with wh.store.begin() as draft:
+        file = draft.write("t", rows, date_keys=["sold", "shipped"])
+        assert pq.read_metadata(wh.store.folder / file.path).num_rows == file.rows == 3
+    assert file.ranges == {"sold": (20240105, 20240301)}
+
+
+def test_a_sum_of_integers_is_stored_exactly(wh):
+    with wh.store.begin() as draft:
+        sums = table(
+            draft, "t", "SELECT sum(x) AS total, [sum(x)] AS listed FROM (SELECT 9007199254740993 AS x)"
+        )
+        assert draft.connection.execute(draft.select(sums)).fetchall() == [(2**53 + 1, [2**53 + 1])]
+
+
+def test_files_of_narrower_types_are_read_with_the_tables(wh):
+    with wh.store.begin() as draft:
+        old = draft.write("t", "SELECT 1.5 AS amount, 7 AS invoice")
+        new = draft.write("t", "SELECT 'C7' AS invoice, 1.125 AS amount, 1 AS added")
+        columns = {"amount": "DECIMAL(18,3)", "invoice": "VARCHAR", "added": "INTEGER"}
+        select = draft.select(Table(columns=columns, files=(old, new)))
+
+        def rows(condition):
+            return draft.connection.execute(f"FROM ({select}) WHERE {condition}").fetchall()
+
+        assert rows("true") == [(Decimal("1.5"), "7", None), (Decimal("1.125"), "C7", 1)]
+        assert rows("invoice < '8' AND amount > 1.499 AND added IS NULL") == [(Decimal("1.5"), "7", None)]
+        [(_, plan)] = draft.connection.execute(f"EXPLAIN FROM ({select}) WHERE invoice = '7'").fetchall()
+        assert "Filters: invoice" in plan
+
+
+def test_a_table_without_files_has_its_types(wh):
+    with wh.store.begin() as draft:
+        columns = {"a b": "DECIMAL(18,2)", "day": "DATE"}
+        assert draft.columns(draft.select(Table(columns=columns))) == columns
+
+
+@pytest.mark.parametrize(("harm", "problem"), [("unlink", "missing"), ("truncate", "damaged")])
+def test_a_harmed_file_is_named_to_readers_and_writers(wh, harm, problem):
+    [path] = (wh.store.folder / "fact_sales").iterdir()
+    path.unlink() if harm == "unlink" else path.write_bytes(b"PAR1")
+    with pytest.raises(starlode.StoreError, match=f"{path.name}.* is {problem}"):
+        starlode.open(wh.project).snapshot()
+    with pytest.raises(starlode.StoreError, match=problem):
+        commit(starlode.open(wh.project), 1)
+
+
+def test_damage_that_keeps_the_size_is_a_store_error_too(wh):
+    [path] = (wh.store.folder / "fact_sales").iterdir()
+    path.write_bytes(bytes(path.stat().st_size))
+    with pytest.raises(starlode.StoreError, match=path.name):
+        count(wh)
+
+
+def test_a_newer_format_asks_for_an_upgrade(wh):
+    wh.store.manifest_path(1).write_text('{"format_version": 99, "tables": "something new"}')
+    for use in (starlode.open(wh.project).snapshot, starlode.open(wh.project).rollback):
+        with pytest.raises(starlode.StoreError, match="Upgrade"):
+            use()
+
+
+@pytest.mark.parametrize("text", [None, "", "garbage"])
+def test_a_lost_pointer_is_never_taken_for_an_empty_store(wh, text):
+    wh.store.pointer.unlink() if text is None else wh.store.pointer.write_text(text)
+    before = stored_files(wh)
+    with pytest.raises(starlode.StoreError, match="write 1 into"):
+        commit(starlode.open(wh.project), 1)
+    assert stored_files(wh) == before
+    wh.store.pointer.write_text("1\n")
+    assert count(starlode.open(wh.project)) == 3
+
+
+def test_a_draft_spills_inside_the_store_and_keeps_to_the_memory_limit(wh, monkeypatch):
+    monkeypatch.setenv("STARLODE_MEMORY_LIMIT", "2GiB")
+    with wh.store.begin() as draft:
+        settings = "SELECT current_setting('memory_limit'), current_setting('temp_directory')"
+        [(limit, folder)] = draft.connection.execute(settings).fetchall()
+    assert limit == "1.0 GiB"
+    assert folder.startswith(str(wh.store.folder))
+
+
+def test_running_out_of_memory_is_explained(wh, monkeypatch):
+    monkeypatch.setenv("STARLODE_MEMORY_LIMIT", "20MB")
+    with pytest.raises(starlode.StoreError, match="STARLODE_MEMORY_LIMIT"), wh.store.begin() as draft:
+        draft.write("t", "SELECT list(range) AS everything FROM range(50_000_000)")
+
+
+def test_a_memory_limit_that_is_no_size_is_refused(wh, monkeypatch):
+    monkeypatch.setenv("STARLODE_MEMORY_LIMIT", "plenty")
+    with pytest.raises(starlode.UsageError, match="2GB"):
+        commit(wh, 1)
