@@ -11,9 +11,12 @@ from starlode.warehouse.store.snapshot import Snapshot
 from starlode.warehouse.store.store import Store
 
 if TYPE_CHECKING:
-    from datetime import timedelta
+    from collections.abc import Mapping
+    from datetime import date, timedelta
 
     from starlode.api.operations import Rollback, Status
+    from starlode.etl.check import Checked
+    from starlode.etl.summary import Summary
     from starlode.warehouse.sql.database import Parameters
 
 
@@ -31,6 +34,34 @@ class Warehouse:
     def snapshot(self) -> Snapshot:
         """The snapshot that a read made now sees: the latest, unless an earlier one was opened."""
         return self._reader.snapshot()
+
+    def load(
+        self,
+        *,
+        tables: "Mapping[str, object] | None" = None,
+        as_of: "str | date | None" = None,
+        dry_run: bool = False,
+        discard: bool = False,
+        wait: float = 0,
+    ) -> "Summary":
+        """Bring the warehouse up to date. `tables` has a pandas or Arrow table for each Python source."""
+        from starlode.api.loading import load
+
+        return load(self.store, tables=tables, as_of=as_of, dry_run=dry_run, discard=discard, wait=wait)
+
+    def check(self) -> "Checked":
+        """Check the model against its sources without loading them. Raises with all that is wrong."""
+        from starlode.api.loading import check
+
+        return check(self.store)
+
+    def rejects(self, source: str | None = None) -> Result:
+        """The rows that were not loaded, each with its file, row, value and reason."""
+        from starlode.api.loading import rejects
+
+        if self._reader.pinned is None:
+            return rejects(self.store, self.store.current(), source, latest=True)
+        return rejects(self.store, self.snapshot(), source, latest=False)
 
     def status(self, *, max_age: "str | timedelta | None" = None) -> "Status":
         """Sizes, and whether the data is stale: by its sources' freshness checks, or by `max_age`."""

@@ -15,8 +15,12 @@ from starlode.warehouse.text import printable
 COMMANDS: dict[str, dict[str, str]] = {
     "Start": {
         "demo": "demo",
+        "init": "drafting",
     },
     "Load": {
+        "load": "loading",
+        "check": "loading",
+        "rejects": "loading",
         "status": "operations",
         "history": "operations",
         "rollback": "operations",

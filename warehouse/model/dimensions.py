@@ -6,7 +6,10 @@ from msgspec import Meta
 
 from starlode.warehouse.model.section import Section, about
 
-Pick = Annotated[Literal["most_common"] | None, about("Which value wins where one key has several.")]
+Pick = Annotated[
+    Literal["most_common", "last"] | None,
+    about("Which value wins where one key has several: the most common one, or the one read last."),
+]
 LatestBy = Annotated[
     str | None, about("Where one key has several values, the one from the row latest in this column wins.")
 ]

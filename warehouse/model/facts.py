@@ -68,6 +68,15 @@ class Fact(Section, frozen=True, kw_only=True):
     key: Annotated[
         tuple[str, ...], about("The columns that identify a row. With them, a row seen again is updated.")
     ] = ()
+    pick: Annotated[
+        Literal["last"] | None, about("Where one load has different rows with one key, the last one read wins.")
+    ] = None
+    latest_by: Annotated[
+        str | None, about("Of the rows with one key, the latest in this column wins, whenever it arrives.")
+    ] = None
+    delete_when: Annotated[
+        str | None, about("A condition that marks a row as the deletion of its key, such as op = 'D'.")
+    ] = None
     dimensions: Annotated[dict[str, Role], about("The fact's roles.")] = {}
     attributes: Annotated[
         dict[str, Attribute], about("Levels kept on the fact (degenerate dimensions).")

@@ -1,0 +1,225 @@
+"""Checking a model against its sources' columns. No row is read, and all problems are reported together."""
+
+import graphlib
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+import duckdb
+
+from starlode.etl.feed import find_column, value_sql
+from starlode.etl.feeds.lookup import plan_lookup
+from starlode.etl.feeds.sql import over
+from starlode.etl.lineage import LINEAGE, own_columns
+from starlode.etl.rows import empty
+from starlode.etl.run import columns_of
+from starlode.etl.state import SourceQuery
+from starlode.etl.values import can_be_time, is_number
+from starlode.warehouse.connection import Connection, reason
+from starlode.warehouse.errors import ModelError, UsageError, suggest
+from starlode.warehouse.model.model import ModelFile, Place
+from starlode.warehouse.model.problems import Problems
+from starlode.warehouse.star.formula import Aggregate, walk
+from starlode.warehouse.star.star import Star
+
+Columns = dict[str, str]
+
+_ANY_TYPE = {"count", "count_distinct", "min", "max", "mode"}  # the aggregates that need no numbers
+_UNKNOWN_COLUMN = re.compile(r'(?:Referenced column|does not have a column named) "(.+?)"(?: |$)')
+
+
+def problems_of(model_file: ModelFile) -> Problems:
+    return Problems(dict(model_file.lines), model_file.path.name)
+
+
+def parse_queries(model_file: ModelFile, names: Iterable[str], problems: Problems) -> dict[str, SourceQuery]:
+    queries, sources = {}, model_file.model.sources
+    for name in names:
+        from starlode.etl.feeds.parse_sql import parse_source_sql
+
+        with problems.at(("sources", name, "sql")):
+            source = sources[name]
+            queries[name] = parse_source_sql(source.sql or "", sources, changes_grain=source.changes_grain)
+    return queries
+
+
+def source_order(model_file: ModelFile, queries: Mapping[str, SourceQuery]) -> list[str]:
+    """Each source after those that it reads."""
+    needs = {
+        name: [*(queries[name].inputs if name in queries else ()), *source.lookup]
+        for name, source in model_file.model.sources.items()
+    }
+    try:
+        return list(graphlib.TopologicalSorter(needs).static_order())
+    except graphlib.CycleError as error:
+        cycle = error.args[1]
+        message = f"These sources read each other in a circle: {' → '.join(reversed(cycle))}."
+        raise model_file.error(("sources", cycle[0]), message) from None
+
+
+class Binder:
+    """Adds to `problems`. What depends on a source whose columns are unknown is passed over."""
+
+    def __init__(self, connection: Connection, model_file: ModelFile, star: Star, problems: Problems) -> None:
+        self._connection, self._model_file, self._star, self._problems = (
+            connection,
+            model_file,
+            star,
+            problems,
+        )
+        self._model = model_file.model
+        self.columns: dict[str, Columns] = {}
+
+    def bind(self, stored: Mapping[str, Columns], queries: Mapping[str, SourceQuery]) -> None:
+        for name in source_order(self._model_file, queries):
+            columns = self._query(name, queries[name]) if name in queries else stored.get(name)
+            if columns := columns and self._prepared(name, columns):
+                self.columns[name] = columns
+        for name in self._model.dimensions:
+            self._dimension(name)
+        for name in self._model.facts:
+            self._fact(name)
+
+    def _query(self, name: str, query: SourceQuery) -> Columns | None:
+        if not all(source in self.columns for source in query.inputs):
+            return None
+        inputs = {source: empty(self.columns[source]) for source in query.inputs}
+        place = ("sources", name, "sql")
+        try:
+            columns = columns_of(self._connection, over(query.sql, inputs))
+        except duckdb.Error as error:
+            known = [column for source in query.inputs for column in self.columns[source]]
+            self._problems.add(place, *_explain(error, f"The `sql` of {name}", known))
+            return None
+        if taken := [column for column in columns if column.casefold() in LINEAGE]:
+            self._problems.add(
+                place, f"Loading needs the column name {taken[0]!r} itself.", "Choose another."
+            )
+        return columns
+
+    def _prepared(self, name: str, columns: Columns) -> Columns | None:
+        source = self._model.sources[name]
+        for text in source.key:
+            if not find_column(text, columns):
+                message = f"{name} has no column {text!r}."
+                self._problems.add(("sources", name, "key", text), message, suggest(text, columns))
+        if source.clean:
+            from starlode.etl.cleaning.clean import clean
+
+            try:
+                rows = clean(
+                    self._connection, self._model_file, name, empty(columns | LINEAGE), count=False
+                ).sql
+            except ModelError as error:
+                self._problems.add(
+                    self._place_of(error, ("sources", name, "clean")), error.message, error.hint
+                )
+                return None
+            columns = own_columns(columns_of(self._connection, rows))
+        for other, match in source.lookup.items():
+            place = ("sources", name, "lookup", other)
+            if other in self.columns:
+                with self._problems.at(place):
+                    columns = plan_lookup(name, columns, other, self.columns[other], match).columns
+            if other not in self.columns or self._problems.within(place):
+                return None
+        return columns
+
+    def _place_of(self, error: ModelError, below: Place) -> Place:
+        places = (place for place in self._model_file.lines if place[: len(below)] == below)
+        return next((place for place in places if self._model_file.location(place) == error.location), below)
+
+    def _dimension(self, name: str) -> None:
+        spec, place = self._model.dimensions[name], ("dimensions", name)
+        if spec.source is None:
+            return
+        texts: dict[Place, str | None] = {(*place, "key", text): text for text in spec.key}
+        texts |= {(*place, "parent"): spec.parent, (*place, "latest_by"): spec.latest_by}
+        for column, attribute in spec.attributes.items():
+            texts[*place, "attributes", column, "sql"] = attribute.sql
+            texts[*place, "attributes", column, "latest_by"] = attribute.latest_by
+        for at, text in texts.items():
+            self._value(spec.source, text, at)
+        if spec.history:
+            self._time(spec.source, spec.history.effective, (*place, "history", "effective"))
+
+    def _fact(self, name: str) -> None:
+        spec, fact, place = self._model.facts[name], self._star.facts[name], ("facts", name)
+        texts: dict[Place, str | None] = {(*place, "key", text): text for text in spec.key}
+        texts |= {(*place, "latest_by"): spec.latest_by, (*place, "delete_when"): spec.delete_when}
+        for at, text in texts.items():
+            self._value(spec.source, text, at)
+        for role_name, role in spec.dimensions.items():
+            at, dimension = (
+                (*place, "dimensions", role_name),
+                self._star.dimensions[fact.links[role_name].dimension],
+            )
+            for text in role.key or dimension.columns.values():
+                (self._time if dimension.is_calendar else self._value)(spec.source, text, (*at, "key", text))
+            if bridge := role.bridge:
+                for text in (*(bridge.match or role.key), *bridge.key):
+                    self._value(bridge.source, text, (*at, "bridge", text))
+                self._number(
+                    self._value(bridge.source, bridge.weight, (*at, "bridge", "weight")), "A weight", at
+                )
+        kinds = {
+            column: self._value(spec.source, text, (*place, "attributes", column, "sql"))
+            for column, text in fact.attributes.items()
+        }
+        for measure, aggregate in self._aggregates(name):
+            at, column = (*place, "measures", measure, "sql"), aggregate.column or ""
+            if column not in kinds:
+                kinds[column] = self._value(spec.source, fact.inputs[column], at, is_sql=True)
+            if aggregate.function not in _ANY_TYPE:
+                self._number(kinds[column], f"{aggregate.function}() in {measure}", at)
+
+    def _aggregates(self, fact: str) -> Iterator[tuple[str, Aggregate]]:
+        for measure in self._star.measures.values():
+            for node in walk(measure.formula):
+                if measure.fact == fact and isinstance(node, Aggregate) and node.column:
+                    yield measure.name, node
+
+    def _value(self, source: str, text: str | None, place: Place, *, is_sql: bool = False) -> str | None:
+        """The type of a value of the model, if it has one."""
+        if text is None or (columns := self.columns.get(source)) is None:
+            return None
+        if not is_sql and (column := find_column(text, columns)) is not None:
+            return columns[column]
+        from starlode.warehouse.expressions import parse_expression
+
+        sql = value_sql(text, () if is_sql else columns)
+        try:
+            parse_expression(text)
+            # In a WHERE clause DuckDB refuses aggregates, windows and all else that spans or adds rows.
+            select = f"SELECT {sql} AS _value FROM ({empty(columns)}) WHERE {sql} IS NULL"
+            return columns_of(self._connection, select)["_value"]
+        except UsageError as error:
+            if re.fullmatch(r"[\w %#.-]+", text):  # a misspelt name with spaces is no SQL
+                self._problems.add(place, f"{source} has no column {text!r}.", suggest(text, columns))
+            self._problems.add(place, error.message, error.hint)
+        except duckdb.Error as error:
+            self._problems.add(place, *_explain(error, source, columns, text))
+        return None
+
+    def _time(self, source: str, text: str | None, place: Place) -> None:
+        if (kind := self._value(source, text, place)) and not can_be_time(kind):
+            hint = "Dates, timestamps and YYYYMMDD numbers will do."
+            self._problems.add(place, f"{text!r} is {kind}, which cannot be a date.", hint)
+
+    def _number(self, kind: str | None, user: str, place: Place) -> None:
+        if kind and not (is_number(kind) or kind == "BOOLEAN"):
+            hint = "If the column should hold numbers, say so under the source's `types`."
+            self._problems.add(place, f"{user} needs numbers, and is given {kind}.", hint)
+
+
+def _explain(
+    error: duckdb.Error, source: str, columns: Iterable[str], text: str | None = None
+) -> tuple[str, str | None]:
+    explanation = reason(error)
+    if unknown := _UNKNOWN_COLUMN.search(explanation):
+        name = unknown[1] if text is None or not re.fullmatch(r"[\w-]+", text) else text
+        verb = "has no column" if text else "names an unknown column,"
+        return f"{source} {verb} {name!r}.", suggest(name, columns)
+    if "WHERE clause cannot contain" in explanation and text:
+        return f"{text!r} must be computed from one row, without aggregates or windows.", None
+    explanation = explanation.partition(" Candidate functions")[0]
+    return f"Cannot compute {text!r}: {explanation}" if text else f"{source} cannot run: {explanation}", None

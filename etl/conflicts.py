@@ -1,0 +1,62 @@
+"""Finding keys that have different values, and showing them."""
+
+from collections.abc import Mapping, Sequence
+
+from starlode.etl.rows import equal, matching
+from starlode.etl.run import Run
+from starlode.warehouse.quoting import identifier, identifiers
+from starlode.warehouse.text import counted
+
+_EXAMPLES = 3
+_VALUE_LENGTH = 60
+
+
+def sharing_a_key(run: Run, rows: str, key: Sequence[str]) -> str | None:
+    """Those of `rows` whose key occurs more than once."""
+    names = identifiers(key)
+    repeated = run.keep_any(f"SELECT {names} FROM ({rows}) GROUP BY {names} HAVING count(*) > 1")
+    return repeated and run.keep(matching(rows, repeated, key))
+
+
+def find_conflicts(
+    run: Run, source: str, rows: str, key: Mapping[str, str], columns: Sequence[str]
+) -> str | None:
+    """The keys under which `rows` differ in `columns`, as a count with examples; None if there are none.
+
+    `key` gives each key column the name by which the user knows it, or none.
+    """
+    if not columns:
+        return None
+    names = identifiers(key)
+    variants = (
+        f"SELECT {identifiers(dict.fromkeys([*key, *columns]))}, min(_id) AS _id FROM ({rows}) GROUP BY ALL"
+    )
+    table, conflicts = run.temporary(
+        f"SELECT {names}, min(_id) AS _id, max(_id) AS _other FROM ({variants}) "
+        f"GROUP BY {names} HAVING count(*) > 1"
+    )
+    if not conflicts:
+        return None
+    first = f"FROM {table} ORDER BY _id LIMIT {_EXAMPLES}"
+    texts = ", ".join(f"CAST(a.{identifier(column)} AS VARCHAR)" for column in (*key, *columns))
+    found = run.fetch(
+        f"SELECT a._id, {texts} FROM ({variants}) AS a JOIN ({first}) AS b "
+        f"ON {equal(key)} AND a._id IN (b._id, b._other) ORDER BY b._id, a._id"
+    )
+    lines = []
+    for (one_id, *one), (other_id, *other) in zip(found[::2], found[1::2], strict=True):
+        parts = zip(key.values(), one, strict=False)
+        member = ", ".join(f"{name} {shown(value)}" for name, value in parts if name)
+        pairs = list(zip(columns, one[len(key) :], other[len(key) :], strict=True))
+        column, left, right = next((pair for pair in pairs if pair[1] != pair[2]), pairs[0])
+        lines.append(
+            f"\n    {member}: {column} is {shown(left)} in {run.where(source, one_id)}"
+            f" but {shown(right)} in {run.where(source, other_id)}"
+        )
+    return f"{counted(conflicts, 'key')}{', such as' if conflicts > _EXAMPLES else ''}:{''.join(lines)}"
+
+
+def shown(value: str | None) -> str:
+    if value is None:
+        return "empty"
+    return repr(value if len(value) <= _VALUE_LENGTH else value[:_VALUE_LENGTH] + "…")

@@ -1,0 +1,1 @@
+"""Bringing dimensions up to date."""

@@ -1,0 +1,82 @@
+"""A dimension's table while a load changes it."""
+
+from collections.abc import Mapping, Sequence
+
+from starlode.etl.rows import any_known, distinct, empty, lacking, named, union
+from starlode.etl.run import Run
+from starlode.etl.state import DimensionState
+from starlode.etl.summary import TableSummary
+from starlode.etl.values import EARLIEST
+from starlode.warehouse.quoting import identifier, identifiers
+from starlode.warehouse.star.star import CURRENT, INFERRED_COLUMN, UNKNOWN_KEY, DimensionTable
+
+
+class Members:
+    """The rows of `dim_<name>`, without the unknown member.
+
+    A version also has `_since`, the time of the row that began it (the first version is valid from the
+    beginning of time), and `_id`, that row.
+    """
+
+    def __init__(self, run: Run, dimension: DimensionTable, types: Mapping[str, str]) -> None:
+        self._run = run
+        self.dimension = dimension
+        self.key = list(dimension.business_key or dimension.columns)
+        self.surrogate = identifier(dimension.key_column)
+        self.columns = {dimension.key_column: "INTEGER", **types}
+        self.columns |= {CURRENT + name: types[name] for name in dimension.tracked}
+        if dimension.business_key:
+            self.columns[INFERRED_COLUMN] = "BOOLEAN"
+        if dimension.tracked:
+            self.columns |= {"valid_from": "TIMESTAMP", "valid_to": "TIMESTAMP", "is_current": "BOOLEAN"}
+            self.columns |= {"_since": "TIMESTAMP", "_id": "BIGINT"}
+        before = run.before.dimensions.get(dimension.name, DimensionState())
+        self.last_key = before.last_key
+        self.extracts = before.extracts
+        self.rows = empty(self.columns)
+        self.is_new = True  # no key of an earlier load means anything, so the facts must be rebuilt
+        self.altered = True
+        self.outdated: str | None = None  # (_key, _from): versions no longer in force at all later times
+        self.summary = TableSummary(name=dimension.table)
+
+    def carry_over(self, rows: str, *, altered: bool) -> None:
+        self.rows, self.is_new, self.altered = rows, False, altered
+
+    def new_keys(self, order: str, wanted: str = "TRUE") -> str:
+        """The SQL of fresh surrogate keys for the rows that `wanted` admits. They are taken by `put`."""
+        numbers = f"row_number() OVER (PARTITION BY {wanted} ORDER BY {order})"
+        return f"CAST({self.last_key} + {numbers} AS INTEGER)"
+
+    def put(self, rows: str, replacing: Sequence[str] = ()) -> None:
+        """Add `rows`, in place of those that equal one of them in the columns `replacing`."""
+        kept = lacking(self.rows, rows, replacing) if replacing else self.rows
+        [(greatest,)] = self._run.fetch(f"SELECT max({self.surrogate}) FROM ({rows})")
+        self.last_key = max(self.last_key, greatest or 0)
+        self.rows, self.altered = union(kept, rows), True
+
+    def infer(self, keys: str) -> None:
+        """Give a member to each of `keys` that has none."""
+        known = f"FROM ({keys}) WHERE {any_known(self.key)}"
+        missing, count = self._run.temporary(distinct(lacking(known, self.rows, self.key), self.key))
+        if not count:
+            return
+        values = {self.dimension.key_column: self.new_keys(identifiers(self.key))}
+        if self.dimension.business_key:
+            values[INFERRED_COLUMN] = "TRUE"
+            self.summary.inferred += count
+        else:
+            self.summary.added += count
+        if self.dimension.tracked:
+            values |= {"valid_from": EARLIEST, "is_current": "TRUE", "_since": EARLIEST}
+        self.put(self._run.keep(f"SELECT *, {named(values)} FROM {missing}"))
+
+    def save(self) -> None:
+        run, name = self._run, self.dimension.table
+        if self.altered or not (stored := run.stored(name)):
+            unknown = f"SELECT {UNKNOWN_KEY} AS {self.surrogate}"
+            typed = named({c: f"CAST({identifier(c)} AS {kind})" for c, kind in self.columns.items()})
+            run.replace(name, f"SELECT {typed} FROM ({union(unknown, self.rows)}) ORDER BY {self.surrogate}")
+        else:
+            run.tables[name] = stored
+        run.dimensions[self.dimension.name] = DimensionState(last_key=self.last_key, extracts=self.extracts)
+        self.summary.rows = run.tables[name].rows - 1

@@ -1,0 +1,126 @@
+"""From rows of a fact's source to rows of the fact: each business key becomes a surrogate key."""
+
+from collections.abc import Mapping
+
+from starlode.etl.conflicts import shown
+from starlode.etl.dimensions.members import Members
+from starlode.etl.dimensions.shrunken import by_name
+from starlode.etl.facts.bridge import Bridge
+from starlode.etl.facts.dates import role_key, role_time, role_undated
+from starlode.etl.facts.joins import finds_member
+from starlode.etl.feed import Feed
+from starlode.etl.rows import any_known, named, numbered, with_ids
+from starlode.etl.run import Run
+from starlode.etl.values import LATEST, as_key
+from starlode.warehouse.errors import DataError
+from starlode.warehouse.model.model import Model
+from starlode.warehouse.star.star import UNKNOWN_KEY, FactTable, Link, Star
+
+
+def role_texts(model: Model, star: Star, fact: str, link: Link) -> tuple[str, ...]:
+    """What the fact's source gives for a role. For a dimension without a key, that is its attributes."""
+    return model.facts[fact].dimensions[link.role].key or tuple(
+        star.dimensions[link.dimension].columns.values()
+    )
+
+
+class Linker:
+    def __init__(
+        self,
+        run: Run,
+        fact: FactTable,
+        feed: Feed,
+        members: Mapping[str, Members],
+        bridges: Mapping[str, Bridge],
+    ) -> None:
+        self._run, self._fact, self._feed, self._members, self._bridges = run, fact, feed, members, bridges
+        # Working names keep the source's columns, the fact's and the dimensions' from clashing.
+        self._keys = {
+            role: numbered(
+                f"role_{number}", map(feed.value, role_texts(run.model, run.star, fact.name, link))
+            )
+            for number, (role, link) in enumerate(fact.links.items())
+        }
+        texts = {column: feed.value(text) for column, text in fact.attributes.items()}
+        texts |= {column: f"({sql})" for column, sql in fact.inputs.items()}
+        self._values = numbered("value", texts.values())
+        self._names = dict(zip(self._values, texts, strict=True))
+        keys = {name: sql for role in self._keys.values() for name, sql in role.items()}
+        values = {"_id": "_id", **keys, **self._values}
+        self._list, self._kinds = named(values), feed.types(run.connection, values)
+        self.columns = {link.column: "INTEGER" for link in fact.links.values()}
+        self.columns |= {column: self._kinds[name] for name, column in self._names.items()} | {
+            "_id": "BIGINT"
+        }
+
+    def link(self, rows: str) -> str:
+        """The fact's rows for `rows` of the source. A date key is NULL where the value is no date."""
+        fact = self._fact
+        times = {
+            f"_time_{n}": self._time(link) for n, link in enumerate(fact.links.values()) if self._dated(link)
+        }
+        first = next(iter(times.values()), None)
+        # A row without a date is linked to the versions in force now.
+        times["_at"] = f"coalesce({first}, {LATEST})" if first else LATEST
+        projected = f"SELECT *, {named(times)} FROM (SELECT {self._list} FROM ({rows}))"
+        keys, joins = {}, ""
+        for number, link in enumerate(fact.links.values()):
+            alias = f"d{number}"
+            if self._dated(link):
+                [name] = self._keys[link.role]
+                keys[link.column] = role_key(
+                    f"f._time_{number}", role_undated(f"f.{name}", self._kinds[name])
+                )
+            elif link.bridge:
+                own = {name: self._kinds[name] for name in self._keys[link.role]}
+                joins += (
+                    f" LEFT JOIN ({self._bridges[link.role].groups(projected, own)}) AS {alias} USING (_id)"
+                )
+                keys[link.column] = f"coalesce({alias}._group, {UNKNOWN_KEY})"
+            else:
+                joins += self._join(link, projected, alias)
+                keys[link.column] = (
+                    f"coalesce({alias}.{self._members[link.dimension].surrogate}, {UNKNOWN_KEY})"
+                )
+        values = {column: f"f.{name}" for name, column in self._names.items()}
+        return f"SELECT {named(keys | values)}, f._id FROM ({projected}) AS f{joins}"
+
+    def not_a_date(self, link: Link, id: int, count: int) -> DataError:
+        run, fact = self._run, self._fact
+        [sql] = self._keys[link.role].values()
+        row = with_ids(self._feed.rows, f"SELECT {id} AS _id")
+        [(value,)] = run.fetch(f"SELECT CAST({sql} AS VARCHAR) FROM ({row})")
+        others = f", nor are {count - 1:,} more values" if count > 1 else ""
+        return run.error(
+            ("facts", fact.name, "dimensions", link.role),
+            f"{shown(value)} in {run.where(run.model.facts[fact.name].source, id)} is not a date{others}.",
+            "A date role takes dates, timestamps and YYYYMMDD numbers. Correct the value, or name the "
+            "source's `date_format` or `nulls`.",
+        )
+
+    def _dated(self, link: Link) -> bool:
+        return self._run.star.dimensions[link.dimension].is_calendar
+
+    def _time(self, link: Link) -> str:
+        [name] = self._keys[link.role]
+        start = self._run.star.dimensions[link.dimension].fiscal_year_start
+        return role_time(name, self._kinds[name], link.grain, start)
+
+    def _join(self, link: Link, projected: str, alias: str) -> str:
+        """Give a member to every key that lacks one, and return the join that finds each row's."""
+        run, members = self._run, self._members[link.dimension]
+        names = list(self._keys[link.role])
+        key = members.key[-len(names) :]
+        values = {
+            column: as_key(f"f.{name}", self._kinds[name], members.columns[column])
+            for column, name in zip(key, names, strict=True)
+        }
+        keys = f"SELECT {named(values)} FROM ({projected}) AS f"
+        if whole := members.dimension.shrinks:
+            place = ("facts", self._fact.name, "dimensions", link.role)
+            known = f"FROM ({keys}) WHERE {any_known(key)}"
+            rows = by_name(run, members, self._members[whole], known, key, place)
+        else:
+            members.infer(keys)
+            rows = members.rows
+        return f" LEFT JOIN ({rows}) AS {alias} ON {finds_member(members, values, alias, 'f._at')}"

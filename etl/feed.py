@@ -1,0 +1,65 @@
+"""A source's rows as one load sees them: all of them, and what has changed."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from starlode.etl.lineage import LINEAGE
+from starlode.etl.rows import empty, named
+from starlode.etl.run import columns_of
+from starlode.warehouse.connection import Connection
+from starlode.warehouse.quoting import identifier
+
+
+@dataclass(frozen=True)
+class Feed:
+    """Each set of rows is a SELECT of `columns` and the lineage columns.
+
+    A reader that held the previous load's rows is up to date once it has taken out `removed` and then put
+    in `added`. A row may be in both, when a lookup changed it.
+    """
+
+    columns: dict[str, str]
+    rows: str
+    added: str | None = None
+    removed: str | None = None
+    reread: str | None = None  # read again in this load, and unchanged
+    departed: str | None = None  # the `_id` of every row that is kept but is no longer in its file
+    anew: bool = False  # any row may have changed, so readers start from `rows`
+
+    @property
+    def changed(self) -> bool:
+        return bool(self.anew or self.added or self.removed)
+
+    def through(self, step: Callable[[str], str], columns: dict[str, str]) -> "Feed":
+        """The feed after a `step` that treats each row by itself."""
+        added, removed, reread = (rows and step(rows) for rows in (self.added, self.removed, self.reread))
+        return replace(
+            self, columns=columns, rows=step(self.rows), added=added, removed=removed, reread=reread
+        )
+
+    def value(self, text: str) -> str:
+        return value_sql(text, self.columns)
+
+    def types(self, connection: Connection, values: Mapping[str, str]) -> dict[str, str]:
+        """The type of each of `values`, which are SQL over the columns. No file is opened for it."""
+        columns = self.columns | LINEAGE
+        known = {identifier(name): kind for name, kind in columns.items()}
+        if all(sql in known for sql in values.values()):
+            return {name: known[sql] for name, sql in values.items()}
+        return columns_of(connection, f"SELECT {named(values)} FROM ({empty(columns)})")
+
+    def flagged(self, rows: str) -> str:
+        """`rows` with the column `_present`: whether the row is still in its file."""
+        present = f"_id NOT IN (SELECT _id FROM ({self.departed}))" if self.departed else "TRUE"
+        return f"SELECT *, {present} AS _present FROM ({rows})"
+
+
+def find_column(text: str, columns: Iterable[str]) -> str | None:
+    wanted = text.strip().casefold()
+    return next((name for name in columns if name.strip().casefold() == wanted), None)
+
+
+def value_sql(text: str, columns: Iterable[str]) -> str:
+    """What a model's value means: the column of that name, or else an expression."""
+    column = find_column(text, columns)
+    return f"({text}\n)" if column is None else identifier(column)  # the text may end in a comment

@@ -1,0 +1,111 @@
+"""Lookups: a source brings in the columns of another. No row is ever added or dropped."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from starlode.etl.conflicts import find_conflicts, sharing_a_key
+from starlode.etl.feed import Feed, find_column
+from starlode.etl.rows import matching, named, numbered, union, without_ids
+from starlode.etl.run import Run
+from starlode.etl.values import as_key, common_type
+from starlode.warehouse.errors import UsageError, suggest
+from starlode.warehouse.quoting import identifier, identifiers
+
+
+@dataclass(frozen=True)
+class Lookup:
+    own: dict[str, str]  # the SQL of each matched column, by a working name
+    theirs: dict[str, str]
+    shown: tuple[str, ...]  # the other source's matched columns
+    brought: dict[str, str]  # its other columns, by the name that each gets here
+    columns: dict[str, str]  # of the result
+
+
+def split_match(text: str) -> tuple[str, str]:
+    """`own = theirs`, or one name for both."""
+    own, equals, theirs = text.partition("=")
+    return (own.strip(), theirs.strip()) if equals else (text, text)
+
+
+def plan_lookup(
+    name: str, columns: Mapping[str, str], other: str, others: Mapping[str, str], match: Sequence[str]
+) -> Lookup:
+    if not match:
+        raise UsageError("A lookup needs the columns to match.", hint=f"For example, {other}: {other}_id")
+    own, theirs, shown = [], [], []
+    for text in match:
+        texts = (text, text) if find_column(text, columns) else split_match(text)
+        left, right = _column(name, texts[0], columns), _column(other, texts[1], others)
+        kind = common_type([columns[left], others[right]])
+        own.append(as_key(identifier(left), columns[left], kind))
+        theirs.append(as_key(identifier(right), others[right], kind))
+        shown.append(right)
+    result, brought = dict(columns), {}
+    for column in (column for column in others if column not in shown):
+        free = column
+        while find_column(free, result):
+            free = f"{other}_{free}"
+        result[free], brought[free] = others[column], column
+    return Lookup(numbered("match", own), numbered("match", theirs), tuple(shown), brought, result)
+
+
+def look_up(run: Run, name: str, feed: Feed, other: str, others: Feed) -> Feed:
+    """Of the other source's rows with one key, the one read last is matched."""
+    lookup = plan_lookup(name, feed.columns, other, others.columns, run.model.sources[name].lookup[other])
+    key = list(lookup.own)
+
+    def keyed(rows: str) -> str:
+        known = " AND ".join(f"{column} IS NOT NULL" for column in key)
+        return f"FROM (SELECT *, {named(lookup.theirs)} FROM ({rows})) WHERE {known}"
+
+    def own_keyed(rows: str) -> str:
+        return f"SELECT *, {named(lookup.own)} FROM ({rows})"
+
+    candidates = others.flagged(keyed(others.rows))
+    anew = feed.anew or others.anew
+    changed = None if anew or not others.changed else keyed(union(others.added, others.removed))
+    if anew or changed:
+        contest = matching(candidates, changed, key) if changed else candidates
+        _check(run, name, other, lookup, contest, others.reread and keyed(others.reread))
+
+    def join(rows: str) -> str:
+        wanted = candidates if rows == feed.rows else matching(candidates, own_keyed(rows), key)
+        latest = f"PARTITION BY {identifiers(key)} ORDER BY _present DESC, _load DESC, _id DESC"
+        brought = "".join(f", b.{identifier(c)} AS {identifier(free)}" for free, c in lookup.brought.items())
+        return (
+            f"SELECT a.* EXCLUDE ({identifiers(key)}){brought} FROM ({own_keyed(rows)}) AS a "
+            f"LEFT JOIN (FROM ({wanted}) QUALIFY row_number() OVER ({latest}) = 1) AS b "
+            f"ON {' AND '.join(f'a.{column} = b.{column}' for column in key)}"
+        )
+
+    if changed:
+        affected = matching(own_keyed(without_ids(feed.rows, feed.added)), changed, key)
+        if rows := run.keep_any(f"SELECT * EXCLUDE ({identifiers(key)}) FROM ({affected})"):
+            feed = replace(feed, added=union(feed.added, rows), removed=union(feed.removed, rows))
+    return replace(feed.through(join, lookup.columns), anew=anew)
+
+
+def _check(run: Run, name: str, other: str, lookup: Lookup, rows: str, reread: str | None) -> None:
+    key = list(lookup.own)
+    if not (contest := sharing_a_key(run, rows, key)):
+        return
+    contest = f"FROM ({contest}) WHERE _present"
+    if reread:
+        again = f"SELECT * REPLACE ({run.draft.id} AS _load) FROM ({reread})"
+        contest = union(contest, matching(again, f"FROM ({contest}) WHERE _load = {run.draft.id}", key))
+    latest = f"FROM ({contest}) QUALIFY _load = max(_load) OVER (PARTITION BY {identifiers(key)})"
+    shown = dict(zip(key, lookup.shown, strict=True))
+    if conflicts := find_conflicts(run, other, latest, shown, list(lookup.brought.values())):
+        raise run.error(
+            ("sources", name, "lookup", other),
+            f"The lookup of {other} would repeat rows of {name}, since it has different rows for {conflicts}",
+            f"Match on more columns, `drop` the column that differs from {other}, or choose one row for each "
+            "key in a `sql` source.",
+        )
+
+
+def _column(source: str, text: str, columns: Mapping[str, str]) -> str:
+    if (column := find_column(text, columns)) is None:
+        hint = f"{suggest(text, columns)} Columns of different names are matched as `own = theirs`."
+        raise UsageError(f"{source} has no column {text!r}.", hint=hint)
+    return column

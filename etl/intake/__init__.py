@@ -1,0 +1,1 @@
+"""Taking in what is new in files, databases and Python tables, into each source's stored copy."""

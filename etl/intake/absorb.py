@@ -1,0 +1,147 @@
+"""Adding what was read to a source's copy. No row is lost or doubled unless the model says so."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from starlode.etl.conflicts import find_conflicts, sharing_a_key
+from starlode.etl.feed import find_column
+from starlode.etl.intake.copy import Copy
+from starlode.etl.intake.difference import difference
+from starlode.etl.intake.overlap import repeated_rows
+from starlode.etl.intake.readers import implied_key, matches_by_key
+from starlode.etl.lineage import FILES, LINEAGE, row_id
+from starlode.etl.rows import distinct, matching, union, with_ids, without_ids
+from starlode.etl.run import Run
+from starlode.etl.state import Reading
+from starlode.warehouse.errors import suggest
+from starlode.warehouse.quoting import identifier, identifiers, literal, literals
+from starlode.warehouse.text import counted
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """Rows just read: the copy's columns, `_file` (an index into `readings`) and `_row`."""
+
+    rows: str
+    count: int
+    readings: Sequence[Reading]
+    replaces: frozenset[int] = frozenset()  # the series whose lost rows go, whatever `on_change` says
+    cursor: str | None = None  # the column from whose least value onwards the table was read
+
+
+def absorb(run: Run, copy: Copy, delivery: Delivery) -> None:
+    source, summary = copy.source, run.summaries[copy.source]
+    earlier = run.sources[source].readings
+    if len(earlier) + len(delivery.readings) > FILES:
+        raise run.error(("sources", source), f"A source can be read from at most {FILES:,} files.")
+    run.update_source(source, readings=(*earlier, *delivery.readings))
+    read = _with_lineage(copy, delivery, len(earlier))
+    again = {reading.series for reading in delivery.readings} & {reading.series for reading in earlier}
+    new = read
+    if again:
+        reread = f"FROM ({_with_series(run, source, read)}) WHERE _series IN ({literals(sorted(again))})"
+        gained, lost = difference(run, reread, _held(run, copy, delivery, again), copy.columns)
+        _part_with(run, copy, delivery, again, lost)
+        first_read = [len(earlier) + n for n, r in enumerate(delivery.readings) if r.series not in again]
+        is_new = f"list_contains({literal(first_read)}, _file)" if first_read else "FALSE"
+        is_new += f" OR _id IN ({gained})" if gained else ""
+        new, copy.reread = f"FROM ({read}) WHERE {is_new}", f"FROM ({read}) WHERE NOT ({is_new})"
+    if (
+        len({reading.series for reading in run.sources[source].readings}) > 1
+        and not run.model.sources[source].key
+    ):
+        held = _with_series(run, source, copy.rows)
+        if skipped := repeated_rows(run, source, _with_series(run, source, new), held, copy.columns):
+            new = f"FROM ({new}) WHERE _id NOT IN (SELECT _id FROM ({skipped}))"
+            summary.notes.append(f"{counted(run.count(skipped), 'row')} skipped, which another file has too")
+    summary.loaded = copy.add(new)
+    summary.unchanged = delivery.count - summary.loaded
+    if summary.loaded:
+        _supersede(run, copy)
+
+
+def _with_lineage(copy: Copy, delivery: Delivery, first: int) -> str:
+    loads = [reading.load for reading in delivery.readings]
+    load = str(loads[0]) if len(set(loads)) == 1 else f"{literal(loads)}[d._file + 1]"
+    lineage = {"_id": row_id(f"d._file + {first}", "d._row"), "_file": f"d._file + {first}", "_row": "d._row"}
+    values = (
+        f"CAST({sql} AS {LINEAGE[name]}) AS {name}" for name, sql in (lineage | {"_load": load}).items()
+    )
+    return f"SELECT {identifiers(copy.columns)}, {', '.join(values)} FROM ({delivery.rows}) AS d"
+
+
+def _with_series(run: Run, source: str, rows: str) -> str:
+    series = [reading.series for reading in run.sources[source].readings]
+    return f"SELECT *, {literal(series)}[_file + 1] AS _series FROM ({rows})"
+
+
+def _of_series(run: Run, source: str, rows: str, series: set[int] | frozenset[int]) -> str:
+    files = [n for n, reading in enumerate(run.sources[source].readings) if reading.series in series]
+    return f"FROM ({rows}) WHERE _file IN ({literals(files)})"
+
+
+def _held(run: Run, copy: Copy, delivery: Delivery, series: set[int]) -> str:
+    """The rows that these series had when they were last read."""
+    rows = without_ids(_of_series(run, copy.source, copy.log, series), copy.departed)
+    if delivery.cursor:
+        cursor = identifier(delivery.cursor)
+        start = f"(SELECT min({cursor}) FROM ({delivery.rows}))"
+        undated = f"EXISTS (FROM ({delivery.rows}) WHERE {cursor} IS NULL)"
+        rows = union(
+            f"FROM ({rows}) WHERE {cursor} >= {start}", f"FROM ({rows}) WHERE {cursor} IS NULL AND {undated}"
+        )
+    return _with_series(run, copy.source, rows)
+
+
+def _part_with(run: Run, copy: Copy, delivery: Delivery, series: set[int], lost: str | None) -> None:
+    """Record the rows that their files no longer have, as the model says."""
+    source, summary = copy.source, run.summaries[copy.source]
+    rule = run.model.sources[source].on_change
+    if rule == "replace":
+        kept = copy.departed and with_ids(_of_series(run, source, copy.rows, series), copy.departed)
+        if gone := union(lost, kept and f"SELECT _id FROM ({kept})"):
+            summary.deleted += copy.depart(gone, delete=True)
+        return
+    if lost and delivery.replaces:
+        replaced = with_ids(_of_series(run, source, copy.log, delivery.replaces), lost)
+        summary.deleted += copy.depart(replaced, delete=True)
+        lost = run.keep_any(without_ids(lost, replaced))
+    if not lost:
+        return
+    if matches_by_key(run, source, copy.columns):
+        copy.depart(lost, delete=False)
+    elif rule is None:
+        [(id, count)] = run.fetch(f"SELECT min(_id), count(*) FROM ({lost})")
+        raise run.error(
+            ("sources", source),
+            f"{source} no longer has {counted(count, 'row')} loaded before, such as {run.where(source, id)}.",
+            "Say what that means, on the source: `on_change: replace` deletes such rows, and `on_change: append` "
+            "keeps them and adds the new ones. With a `key`, rows are updated and the missing ones kept.",
+        )
+
+
+def _supersede(run: Run, copy: Copy) -> None:
+    """Delete the rows whose place a new row with the same key has taken."""
+    source, added = copy.source, copy.added
+    assert added
+    if key := source_key(run, source, copy.columns):
+        if not (contest := sharing_a_key(run, matching(copy.rows, distinct(added, key), key), key)):
+            return
+        named = {column: column for column in key} | {"_file": ""}
+        if conflicts := find_conflicts(run, source, with_ids(contest, added), named, list(copy.columns)):
+            message = f"One reading of {source} has different rows for {conflicts}"
+            raise run.error(("sources", source, "key"), message, "Use a wider `key`.")
+        latest = f"row_number() OVER (PARTITION BY {identifiers(key)} ORDER BY _load DESC, _id DESC)"
+        copy.depart(f"FROM ({contest}) QUALIFY {latest} > 1", delete=True)
+    elif copy.departed and (key := implied_key(run, source, copy.columns)):
+        copy.depart(matching(with_ids(copy.rows, copy.departed), added, key), delete=True)
+
+
+def source_key(run: Run, source: str, columns: dict[str, str]) -> list[str]:
+    key = []
+    for text in run.model.sources[source].key:
+        if (column := find_column(text, columns)) is None:
+            message = f"{source} has no column {text!r}."
+            raise run.model_file.error(("sources", source, "key"), message, suggest(text, columns))
+        key.append(column)
+    return key

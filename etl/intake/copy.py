@@ -1,0 +1,101 @@
+"""A source's stored copy: a log of every row it has had, which only grows.
+
+`source/<name>` holds the rows. `departed/<name>` lists those that their file or table no longer has, and
+marks as `_deleted` those that the model therefore drops. A deleted row is in no feed.
+"""
+
+import msgspec
+
+from starlode.etl.feed import Feed
+from starlode.etl.lineage import LINEAGE, copy_table, own_columns
+from starlode.etl.rows import named, union, with_ids, without_ids
+from starlode.etl.run import Run
+from starlode.warehouse.quoting import identifier
+from starlode.warehouse.store.manifest import Table
+
+_DEPARTED = {"_id": "BIGINT", "_deleted": "BOOLEAN"}
+
+
+def departed_table(source: str) -> str:
+    return f"departed/{source}"
+
+
+class Copy:
+    def __init__(self, run: Run, source: str, *, fresh: bool = False) -> None:
+        self._run, self.source = run, source
+        stored = None if fresh else run.stored(copy_table(source))
+        self.is_new = stored is None
+        self._table = stored or Table(columns=dict(LINEAGE))
+        self._departed = (stored and run.stored(departed_table(source))) or Table(columns=_DEPARTED)
+        self._added: str | None = None
+        self._deleted: str | None = None
+        self.reread: str | None = None
+        self.reshaped = False
+
+    @property
+    def columns(self) -> dict[str, str]:
+        return own_columns(self._table.columns)
+
+    @property
+    def log(self) -> str:
+        return self._run.draft.select(self._table)
+
+    @property
+    def rows(self) -> str:
+        return without_ids(self.log, self._departed_ids("_deleted"))
+
+    @property
+    def departed(self) -> str | None:
+        return self._departed_ids("TRUE")
+
+    def widen(self, columns: dict[str, str]) -> None:
+        """Take on these columns. The stored files need no change: they are cast as they are read."""
+        self._table = msgspec.structs.replace(self._table, columns=columns | LINEAGE)
+
+    def reshape(self, columns: dict[str, str]) -> None:
+        """Rewrite the copy with other columns, after a change in how the source is read."""
+        old = self.columns
+        values = {
+            name: f"TRY_CAST({identifier(name) if name in old else 'NULL'} AS {kind})"
+            for name, kind in columns.items()
+        }
+        rows = f"SELECT {named(values)}, {', '.join(LINEAGE)} FROM ({self.log})"
+        self._table = self._run.append(copy_table(self.source), Table(columns=columns | LINEAGE), rows)
+        self.reshaped = True
+
+    def add(self, rows: str) -> int:
+        before = self._table
+        self._table = self._run.append(copy_table(self.source), before, rows)
+        if files := self._table.files[len(before.files) :]:
+            self._added = self._run.draft.select(self._table, files)
+        return self._table.rows - before.rows
+
+    @property
+    def added(self) -> str | None:
+        return self._added and without_ids(self._added, self._deleted)
+
+    def depart(self, ids: str, *, delete: bool) -> int:
+        before = self._departed
+        marked = f"SELECT _id, {delete} AS _deleted FROM ({ids}) ORDER BY _id"
+        self._departed = self._run.append(departed_table(self.source), before, marked)
+        if delete and (files := self._departed.files[len(before.files) :]):
+            self._deleted = union(self._deleted, self._run.draft.select(self._departed, files))
+        return self._departed.rows - before.rows
+
+    def save(self) -> Feed:
+        run = self._run
+        removed = self._deleted and with_ids(self.log, self._deleted)
+        removed = removed and run.keep_any(f"FROM ({without_ids(removed, self._added)})")
+        self._table = run.tables[copy_table(self.source)] = run.compacted(
+            copy_table(self.source), self._table
+        )
+        if self._departed.files:
+            name = departed_table(self.source)
+            self._departed = run.tables[name] = run.compacted(name, self._departed)
+        anew = self.is_new or self.reshaped
+        return Feed(self.columns, self.rows, self.added, removed, self.reread, self.departed, anew)
+
+    def _departed_ids(self, condition: str) -> str | None:
+        if not self._departed.files:
+            return None
+        return f"SELECT _id FROM ({self._run.draft.select(self._departed)}) WHERE {condition}"

@@ -1,0 +1,77 @@
+"""What the model does with a source, which decides what a row seen again, or no longer seen, means."""
+
+from collections.abc import Iterable, Iterator
+
+from starlode.etl.feed import find_column
+from starlode.etl.feeds.lookup import split_match
+from starlode.etl.run import Run
+from starlode.warehouse.model.facts import Fact
+
+
+def facts_fed(run: Run, source: str) -> list[str]:
+    """The facts whose rows come from this source's, directly or through SQL."""
+    direct = [name for name, fact in run.model.facts.items() if fact.source == source]
+    queries = [name for name in _queries(run, source) if _base(run, name) in (source, None)]
+    return direct + [fact for name in queries for fact in facts_fed(run, name)]
+
+
+def feeds_a_fact(run: Run, source: str) -> bool:
+    return bool(facts_fed(run, source))
+
+
+def matches_by_key(run: Run, source: str, columns: Iterable[str]) -> bool:
+    """Whether every reader tells a changed row from a new one, so that keeping both counts nothing twice."""
+    if run.model.sources[source].key:
+        return True
+    if any(
+        role.bridge and role.bridge.source == source
+        for fact in _facts(run)
+        for role in fact.dimensions.values()
+    ):
+        return False
+    if not all(run.model.facts[name].key for name in facts_fed(run, source)):
+        return False
+    return not _queries(run, source) or bool(implied_key(run, source, columns))
+
+
+def implied_key(run: Run, source: str, columns: Iterable[str]) -> list[str]:
+    """For a source that SQL reads: the columns by which the model identifies its rows, if it shows that.
+
+    SQL knows nothing of keys, so a row that a changed file has replaced must be taken out before it.
+    """
+    if not _queries(run, source):
+        return []
+    columns = list(columns)
+    found = ([find_column(text, columns) for text in key] for key in _keys(run, source))
+    return max(([name for name in key if name] for key in found if key and all(key)), key=len, default=[])
+
+
+def _keys(run: Run, source: str) -> Iterator[tuple[str, ...]]:
+    """A column that orders a key's rows is part of it here, since the earlier rows still have a use."""
+    for fact in _facts(run):
+        if fact.source == source and fact.key:
+            yield (*fact.key, *filter(None, [fact.latest_by]))
+    for name in _queries(run, source):
+        if _base(run, name) == source:
+            yield from _keys(run, name)
+    if feeds_a_fact(run, source):
+        return
+    for dimension in run.model.dimensions.values():
+        if dimension.source == source and dimension.key:
+            yield (*dimension.key, *filter(None, [dimension.history and dimension.history.effective]))
+    for other in run.model.sources.values():
+        if source in other.lookup:
+            yield tuple(split_match(text)[1] for text in other.lookup[source])
+
+
+def _queries(run: Run, source: str) -> list[str]:
+    return [name for name, state in run.sources.items() if state.query and source in state.query.inputs]
+
+
+def _base(run: Run, name: str) -> str | None:
+    query = run.sources[name].query
+    return query.base if query else None
+
+
+def _facts(run: Run) -> Iterable[Fact]:
+    return run.model.facts.values()

@@ -1,0 +1,142 @@
+"""Which of a source's files have to be read: the new and the changed, but not copies or renamed ones."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from starlode.etl.intake.readers import feeds_a_fact
+from starlode.etl.run import Run
+from starlode.etl.state import KnownFile
+from starlode.warehouse.errors import DataError
+from starlode.warehouse.progress import progress
+from starlode.warehouse.text import counted
+
+_NAMES_SHOWN = 3
+_CHUNK = 2**20
+
+
+class Survey:
+    """`to_read` has each file's name. `known` is what to remember, once those have been given a series."""
+
+    def __init__(self, run: Run, source: str, paths: Sequence[Path], *, reread: bool) -> None:
+        self._run, self._source = run, source
+        self._before = run.sources[source].files
+        self.paths = {_name(path, run.model_file.folder): path for path in paths}
+        self.known = dict(self._before)
+        self.to_read: list[str] = []
+        self.same: set[str] = set()  # those of `to_read` that are read again only because `reread` says so
+        with progress(f"Looking at the files of {source}", len(paths)) as task:
+            self._now = {}
+            for name in self.paths:
+                self._now[name] = self._look(name)
+                task.advance()
+        self._follow_renamings()
+        self._choose(reread)
+
+    def check_unchanged(self) -> None:
+        """A file that is still being written has been read in part."""
+        for name in self.to_read:
+            if _stamp(self.paths[name]) != self._now[name].stamp:
+                raise DataError(
+                    "The file changed while it was being read.", hint="Load again.", location=name
+                )
+
+    def _look(self, name: str) -> KnownFile:
+        path, before = self.paths[name], self._before.get(name)
+        stamp = _stamp(path)
+        return KnownFile(
+            stamp=stamp, digest=before.digest if before and before.stamp == stamp else _digest(path)
+        )
+
+    def _follow_renamings(self) -> None:
+        """A file's rows go with its content, when another name has that and its own name no longer does."""
+        heirs: dict[str, list[str]] = {}
+        for name, file in self._now.items():
+            if name not in self._before or self._before[name].series is None:
+                heirs.setdefault(file.digest, []).append(name)
+        renamed = []
+        for name, file in self._before.items():
+            if file.series is None or not heirs.get(file.digest):
+                continue
+            if name in self._now and _digest(self.paths[name], file.stamp[0]) == file.digest:
+                continue
+            heir = heirs[file.digest].pop(0)
+            self.known[heir] = self.known.pop(name)
+            renamed.append(f"{heir} (as {name})")
+        self._note(renamed, "loaded already under another name")
+
+    def _choose(self, reread: bool) -> None:
+        run = self._run
+        loaded = self._loaded_digests()
+        copies = []
+        for name, now in self._now.items():
+            known = self.known.get(name)
+            if known and known.series is not None:
+                earlier = known.earlier if known.digest == now.digest else (*known.earlier, known.digest)
+                self.known[name] = msgspec.structs.replace(now, series=known.series, earlier=earlier)
+                if known.digest != now.digest or reread:
+                    self.to_read.append(name)
+                if known.digest == now.digest and reread:
+                    self.same.add(name)
+                continue
+            self.known[name] = now
+            if known and known.digest == now.digest:
+                continue
+            if now.digest in loaded:
+                copies.append(f"{name} (as {loaded[now.digest]})")
+            else:
+                loaded[now.digest] = name
+                self.to_read.append(name)
+        self._note(copies, "skipped, with the same content as another")
+        missing = [
+            name for name, file in self.known.items() if name not in self._now and file.series is not None
+        ]
+        self._note(missing, "no longer there; no row is removed for that")
+        if unchanged := len(self._now) - len(self.to_read) - len(copies):
+            run.summaries[self._source].notes.append(f"{counted(unchanged, 'file')} unchanged since read")
+
+    def _loaded_digests(self) -> dict[str, str]:
+        """The contents that need not be read again, each with the file that had it."""
+        run = self._run
+        files = {name: file for name, file in self.known.items() if file.series is not None}
+        if not feeds_a_fact(run, self._source):
+            # A dimension may return to an earlier state, so only its latest extract can be repeated.
+            last = run.sources[self._source].readings[-1:]
+            files = {name: file for name, file in files.items() if file.series in [r.series for r in last]}
+            return {} if run.options.as_of else {file.digest: name for name, file in files.items()}
+        keeps = run.model.sources[self._source].on_change != "replace"
+        return {
+            d: name for name, file in files.items() for d in (file.digest, *(file.earlier if keeps else ()))
+        }
+
+    def _note(self, names: list[str], what: str) -> None:
+        if names:
+            shown = ", ".join(names[:_NAMES_SHOWN]) + (", …" if len(names) > _NAMES_SHOWN else "")
+            self._run.summaries[self._source].notes.append(f"{counted(len(names), 'file')} {what}: {shown}")
+
+
+def _name(path: Path, project: Path) -> str:
+    return (path.relative_to(project) if path.is_relative_to(project) else path).as_posix()
+
+
+def _stamp(path: Path) -> tuple[int, int, int]:
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise DataError(f"Cannot read {path}: {error.strerror}.") from None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _digest(path: Path, length: int = 2**63) -> str:
+    """Of the file's first `length` bytes."""
+    digest = hashlib.sha256()
+    try:
+        with path.open("rb") as file:
+            while chunk := file.read(min(_CHUNK, length)):
+                digest.update(chunk)
+                length -= len(chunk)
+    except OSError as error:
+        raise DataError(f"Cannot read {path}: {error.strerror}.") from None
+    return digest.hexdigest()[:32]
