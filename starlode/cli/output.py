@@ -4,9 +4,11 @@ import os
 import shutil
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
+from starlode.warehouse.errors import StoreError
 from starlode.warehouse.progress import note, progress
 from starlode.warehouse.results.grid import lay_out
 from starlode.warehouse.results.result import Result, TextFormat
@@ -52,6 +54,13 @@ def _harmless(chunk: bytes) -> bytes:
 
 
 def _print(chunks: Iterable[bytes]) -> None:
-    sys.stdout.flush()
-    sys.stdout.buffer.writelines(chunks)
-    sys.stdout.buffer.flush()
+    try:
+        sys.stdout.flush()
+        sys.stdout.buffer.writelines(chunks)
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        raise  # the reader has all it wants, and Typer ends quietly
+    except OSError as error:
+        with suppress(OSError):
+            sys.stdout.close()  # or Python would try to write the rest again as it exits
+        raise StoreError(f"Cannot write the output: {error.strerror}.") from None

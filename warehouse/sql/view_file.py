@@ -94,7 +94,7 @@ class ViewFile:
         )
         views = {}
         for name, table in public_tables(snapshot.manifest).items():
-            rows = select_table(snapshot.folder, table, hidden=False, portable=True)
+            rows = select_table(snapshot.folder, table, hidden=False)
             views[name] = f"SELECT * FROM ({rows}) WHERE {still_current}"
         views |= fact_views(snapshot.manifest)
         with new_database(connection, self.path, self.folder, untouched=untouched):

@@ -20,7 +20,7 @@ from starlode.warehouse.quoting import file_pattern, identifier, literal
 from starlode.warehouse.sql.view_file import ViewFile
 from starlode.warehouse.star.star import UNKNOWN_KEY, Star
 from starlode.warehouse.store.clearing import clear_expired, clear_uncommitted, data_file_name
-from starlode.warehouse.store.manifest import FORMAT_VERSION, DataFile, Manifest, Table
+from starlode.warehouse.store.manifest import FORMAT_VERSION, DataFile, Manifest, Table, layout_of
 from starlode.warehouse.store.snapshot import DamageError, Snapshot, select_table
 from starlode.warehouse.store.store import Store, locked
 
@@ -67,9 +67,10 @@ class Draft:
         path = self.store.folder / folder / data_file_name(self.id)
         path.parent.mkdir(parents=True, exist_ok=True)
         self._written.append(path)
-        columns = {identifier(name): kind for name, kind in _columns(connection, select).items()}
+        columns = _columns(connection, select)
+        quoted = {identifier(name): kind for name, kind in columns.items()}
         casts = [
-            f"{cast} AS {name}" for name, kind in columns.items() if (cast := storable(name, kind)) != name
+            f"{cast} AS {name}" for name, kind in quoted.items() if (cast := storable(name, kind)) != name
         ]
         if casts:
             select = f"SELECT * REPLACE ({', '.join(casts)}) FROM ({select}\n)"
@@ -85,6 +86,7 @@ class Draft:
             path=path.relative_to(self.store.folder).as_posix(),
             rows=rows,
             bytes=path.stat().st_size,
+            layout=layout_of(columns),
             ranges=_ranges(connection, path, date_keys),
         )
 

@@ -1,5 +1,7 @@
 """The manifest: all that one snapshot is, as it is stored."""
 
+import zlib
+from collections.abc import Mapping
 from typing import Literal
 
 import msgspec
@@ -22,6 +24,7 @@ class DataFile(_Stored, frozen=True, kw_only=True):
     path: str  # relative to the store
     rows: int
     bytes: int
+    layout: int = 0  # equal in files that have the same columns and types: see `layout_of`
     # In a fact: each date key's least and greatest known value. A key that is never known is absent.
     ranges: dict[str, tuple[int, int]] = {}
 
@@ -71,3 +74,8 @@ class Manifest(_Stored, frozen=True, kw_only=True):
     def files(self) -> list[DataFile]:
         tables = (*self.tables.values(), *(saved.table for saved in self.saved.values()))
         return [file for table in tables for file in table.files]
+
+
+def layout_of(columns: Mapping[str, str]) -> int:
+    """A checksum of columns and their types, in any order."""
+    return zlib.crc32(msgspec.json.encode(sorted(columns.items())))

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 import msgspec
 
 from starlode.warehouse.errors import StoreError
-from starlode.warehouse.quoting import file_pattern, identifier, identifiers, literal, literals
+from starlode.warehouse.quoting import file_pattern, identifier, literals
 from starlode.warehouse.star.star import Star
-from starlode.warehouse.store.manifest import Action, DataFile, Manifest, Saved, Table
+from starlode.warehouse.store.manifest import Action, DataFile, Manifest, Saved, Table, layout_of
+
+_MOST_FILES_PLANNED = 100
 
 
 class DamageError(StoreError):
@@ -74,32 +77,32 @@ class Snapshot:
 
 
 def select_table(
-    folder: Path,
-    table: Table,
-    files: Iterable[DataFile] | None = None,
-    *,
-    hidden: bool = True,
-    portable: bool = False,
+    folder: Path, table: Table, files: Iterable[DataFile] | None = None, *, hidden: bool = True
 ) -> str:
     """A SELECT of a table of the store in `folder`. A column that a file lacks is empty in its rows.
 
-    A `portable` one also runs on DuckDB 1, but has to open every file to be planned.
+    Only files of one layout are read together, since DuckDB would cast the others to the first one's
+    types, or to a common type that may hold neither. The SQL also runs on DuckDB 1.
     """
-    columns = table.columns if hidden else table.public_columns
-    paths = [file_pattern(folder / file.path) for file in (table.files if files is None else files)]
-    if not paths:
-        empty = ", ".join(f"CAST(NULL AS {kind}) AS {identifier(name)}" for name, kind in columns.items())
-        return f"SELECT {empty} LIMIT 0"
+    columns = {
+        identifier(name): kind for name, kind in (table.columns if hidden else table.public_columns).items()
+    }
+    typed = ", ".join(f"CAST({name} AS {kind}) AS {name}" for name, kind in columns.items())
+    no_rows = f"(SELECT {', '.join(f'NULL AS {name}' for name in columns)} LIMIT 0)"
+    sources = []
+    for layout, run in groupby(table.files if files is None else files, lambda file: file.layout):
+        reader = _reader([file_pattern(folder / file.path) for file in run])
+        is_whole = layout == layout_of(table.columns)
+        sources.append(reader if is_whole else f"(SELECT * FROM {reader} UNION ALL BY NAME {no_rows})")
+    selects = [f"SELECT {typed} FROM {source}" for source in sources or [no_rows]]
+    return selects[0] if len(selects) == 1 else f"SELECT * FROM ({' UNION ALL '.join(selects)})"
+
+
+def _reader(paths: list[str]) -> str:
     # A folder named like year=1999, anywhere above the store, would otherwise overwrite that column.
-    # And without a union or a schema, every file would be cast to the first one's types.
-    reader = f"read_parquet([{literals(paths)}], hive_partitioning = false"
-    if portable:
-        casts = (
-            f"CAST({identifier(name)} AS {kind}) AS {identifier(name)}" for name, kind in columns.items()
-        )
-        return f"SELECT {', '.join(casts)} FROM {reader}, union_by_name = true)"
-    schema = ", ".join(
-        f"{literal(name)}: {{name: {literal(name)}, type: {literal(kind)}, default_value: NULL}}"
-        for name, kind in columns.items()
-    )
-    return f"SELECT {identifiers(columns)} FROM {reader}, schema = MAP {{{schema}}})"
+    options = "hive_partitioning = false"
+    # A union opens every file while planning, at 0.1 ms each. In return the planner knows each column's
+    # range, and can join and group on keys without hashing, which takes a third of the time.
+    if 1 < len(paths) <= _MOST_FILES_PLANNED:
+        options += ", union_by_name = true"
+    return f"read_parquet([{literals(paths)}], {options})"

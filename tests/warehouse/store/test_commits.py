@@ -118,8 +118,21 @@ def test_files_of_narrower_types_are_read_with_the_tables(wh):
 
         assert rows("true") == [(Decimal("1.5"), "7", None), (Decimal("1.125"), "C7", 1)]
         assert rows("invoice < '8' AND amount > 1.499 AND added IS NULL") == [(Decimal("1.5"), "7", None)]
-        [(_, plan)] = draft.connection.execute(f"EXPLAIN FROM ({select}) WHERE invoice = '7'").fetchall()
-        assert "Filters: invoice" in plan
+        [(_, plan)] = draft.connection.execute(
+            f"EXPLAIN (FORMAT json) FROM ({select}) WHERE invoice = '7'"
+        ).fetchall()
+        assert '"Filters"' in plan and '"FILTER"' not in plan
+
+
+def test_no_file_passes_through_a_type_that_suits_only_another(wh):
+    with wh.store.begin() as draft:
+        files = [
+            draft.write("t", f"SELECT {value} AS code") for value in ("1.5", "9007199254740993", "1e0", "'x'")
+        ]
+        select = draft.select(Table(columns={"code": "VARCHAR", "added": "DATE"}, files=tuple(files)))
+        assert draft.connection.execute(select).fetchall() == [
+            (code, None) for code in ("1.5", "9007199254740993", "1.0", "x")
+        ]
 
 
 def test_a_table_without_files_has_its_types(wh):
