@@ -1,12 +1,14 @@
 """Starlode: an OLAP warehouse, cube engine and pattern miner on DuckDB."""
 
+from collections.abc import Mapping, Sequence
 from os import PathLike
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from starlode.warehouse.errors import BusyError, DataError, ModelError, StarlodeError, StoreError, UsageError
 
 if TYPE_CHECKING:
     from starlode.api.warehouse import Warehouse
+    from starlode.etl.drafting.draft import Draft
 
 __all__ = [
     "BusyError",
@@ -16,6 +18,7 @@ __all__ = [
     "StoreError",
     "UsageError",
     "demo",
+    "init",
     "open",
 ]
 
@@ -32,3 +35,19 @@ def demo(folder: str | PathLike[str] = "starlode-demo") -> "Warehouse":
     from starlode.api.demo import demo
 
     return demo(folder)
+
+
+def init(
+    *inputs: str | PathLike[str],
+    project: str | PathLike[str] = ".",
+    only: Sequence[str] = (),
+    settings: Mapping[str, Any] | None = None,
+    dry_run: bool = False,
+) -> "Draft":
+    """Draft a new project's model from files, patterns, folders, workbooks or database URLs.
+
+    `only` names the tables or sheets to use, and `settings` are keys of a source, such as `date_format`.
+    """
+    from starlode.api.drafting import init
+
+    return init(inputs, project, only, settings or {}, dry_run=dry_run)

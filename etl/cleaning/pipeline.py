@@ -10,13 +10,12 @@ import duckdb
 import msgspec
 
 from starlode.etl.cleaning.fitted import Fit, Values
+from starlode.etl.lineage import LINEAGE
 from starlode.warehouse.connection import Connection, reason
 from starlode.warehouse.errors import ModelError, UsageError, suggest
 from starlode.warehouse.model.model import ModelFile, Place
 from starlode.warehouse.quoting import identifier, identifiers
 from starlode.warehouse.text import counted
-
-LINEAGE = ("_file", "_row")
 
 Effect = Literal["changed", "flagged", "filtered out", "rejected", "added"]
 
