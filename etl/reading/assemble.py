@@ -1,7 +1,7 @@
 """From parts to a batch."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from starlode.etl.reading.batch import FILE, REJECT_COLUMNS, ROW, Batch, FileReading
 from starlode.etl.reading.cells import present
@@ -30,10 +30,23 @@ class Request:
     limit: int | None = None  # for a glance at the first rows
 
 
-def assemble(workspace: Workspace, request: Request, parts: Sequence[Part], labels: Sequence[str]) -> Batch:
+def assemble(
+    workspace: Workspace,
+    request: Request,
+    parts: Sequence[Part],
+    labels: Sequence[str],
+    *,
+    one_file: bool = False,
+) -> Batch:
+    """With `one_file`, the parts are consecutive batches of one table."""
     slots, notes = match_columns(parts, labels, request.source, request.pinned, request.computed)
     staged = stage(workspace, request.source, parts, labels, slots, request.limit)
     workspace.remove_files()
+    if one_file:
+        parts = parts[:1]
+        staged = replace(
+            staged, relation=workspace.view(f"SELECT * REPLACE (0 AS {FILE}) FROM {staged.relation}")
+        )
     staged, doubtful, stray_notes = set_aside(staged)
     decided = decide(staged, request.time_zone)
 

@@ -7,6 +7,8 @@ from pathlib import Path
 from starlode.etl.reading.batch import FILE, ROW
 from starlode.etl.reading.pinned import key
 
+_LINEAGE = (FILE, ROW, "_id", "_load")  # the names that a load adds to every row
+
 
 @dataclass(frozen=True)
 class Field:
@@ -50,9 +52,9 @@ def distinct_names(header: Iterable[str]) -> list[str]:
     """A name for each column: trimmed, never empty, never repeated, and never one of ours."""
     written = [" ".join(cell.replace("\ufeff", "").split()) for cell in header]
     reserved = {key(name) for name in written}
-    taken, names = {FILE, ROW}, []
+    taken, names = set[str](), []
     for position, given in enumerate(written, 1):
-        name = stem = given or f"column_{position}"
+        name = stem = f"source{given}" if key(given) in _LINEAGE else given or f"column_{position}"
         number = 1
         while key(name) in taken or (name != given and key(name) in reserved):
             number += 1

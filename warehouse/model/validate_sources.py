@@ -16,7 +16,9 @@ _KEYS = {
 # A password stands before the host, or in a parameter, which ODBC may nest in another and percent-encode.
 _PASSWORDS = (
     re.compile(r"^[^:/]*://[^:/]*:(.+)@"),
-    re.compile(r"(?:password|passwd|pwd|secret|token|key)(?:=|%3D)(.*?)(?:[&;]|%3B|$)", re.IGNORECASE),
+    re.compile(
+        r"(?:(?<!ssl)key|password|passwd|pwd|secret|token)(?:=|%3D)(.*?)(?:[&;]|%3B|$)", re.IGNORECASE
+    ),
 )
 
 
@@ -39,9 +41,13 @@ def check_reading(model: Model, name: str, problems: Problems) -> None:
         _check_checks(model, source.checks, (*place, "checks"), problems)
 
 
+def secrets_in(url: str) -> list[str]:
+    return [secret for pattern in _PASSWORDS for secret in pattern.findall(url)]
+
+
 def holds_password(url: str) -> bool:
     """Whether `url` spells out a secret, instead of naming the environment variable that holds it."""
-    return any(VARIABLE.sub("", secret) for pattern in _PASSWORDS for secret in pattern.findall(url))
+    return any(VARIABLE.sub("", secret) for secret in secrets_in(url))
 
 
 def _check_database(source: Source, url: str, place: Place, problems: Problems) -> None:

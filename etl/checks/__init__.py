@@ -1,0 +1,1 @@
+"""A source's declared checks: `rules` judges its rows, and `freshness` its age."""

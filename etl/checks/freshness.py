@@ -1,0 +1,69 @@
+"""Whether a source's data is as recent as its `freshness` check demands."""
+
+import datetime as dt
+from collections.abc import Mapping
+
+from starlode.etl.checks.binder import Binder
+from starlode.etl.values import as_time, can_be_time, is_number
+from starlode.warehouse.connection import Connection
+from starlode.warehouse.model.checks import Freshness, duration
+from starlode.warehouse.model.model import ModelFile
+from starlode.warehouse.quoting import literal
+from starlode.warehouse.text import counted
+
+# A date far ahead is a mistake or a plan. It would keep its source fresh for years.
+_AHEAD = dt.timedelta(days=2)
+
+
+def latest_instant(
+    connection: Connection,
+    model_file: ModelFile,
+    name: str,
+    rows: str,
+    columns: Mapping[str, str],
+    now: dt.datetime,
+) -> dt.datetime | None:
+    """The latest value among `rows` of the column that the freshness check names, if it names one.
+
+    A day counts as its end, so that yesterday's export is less than a day old.
+    """
+    checks = model_file.model.sources[name].checks
+    if not (checks and checks.freshness and checks.freshness.column):
+        return None
+    binder = Binder(connection, model_file, ("sources", name, "checks", "freshness"), columns)
+    value, type_ = binder.value(("column",), checks.freshness.column)
+    if not can_be_time(type_):
+        binder.fail(("column",), f"{checks.freshness.column!r} holds no dates or times.")
+    binder.raise_any()
+    local = as_time(value, type_) + (" + INTERVAL 1 DAY" if type_ == "DATE" or is_number(type_) else "")
+    zone = literal(model_file.model.time_zone)
+    if type_ == "TIMESTAMP WITH TIME ZONE":
+        latest = f"max({value}) FILTER ({value} <= {literal(now + _AHEAD)})"
+    else:
+        limit = f"timezone({zone}, {literal(now + _AHEAD)})"
+        latest = f"timezone({zone}, max({local}) FILTER ({local} <= {limit}))"
+    (seconds,) = connection.execute(f"SELECT epoch({latest}) FROM ({rows})").fetchall()[0]
+    return None if seconds is None else dt.datetime.fromtimestamp(0, dt.UTC) + dt.timedelta(seconds=seconds)
+
+
+def staleness(name: str, freshness: Freshness, latest: dt.datetime | None, now: dt.datetime) -> str | None:
+    """Why the source is stale, if it is. `latest` is its latest value or, with no column, its last new rows."""
+    what = (
+        f"The latest {freshness.column} in {name} is"
+        if freshness.column
+        else f"The last new rows in {name} are"
+    )
+    if latest is None:
+        return f"{name} has no {freshness.column or 'rows'}, so it is not fresh."
+    age = now - latest
+    if age <= (duration(freshness.max_age) or dt.timedelta()):
+        return None
+    minutes = int(age.total_seconds() // 60)
+    span = (
+        (age.days, "day")
+        if age.days > 2
+        else (minutes // 60, "hour")
+        if minutes > 120
+        else (minutes, "minute")
+    )
+    return f"{what} {counted(*span)} old, and the limit is {freshness.max_age}."
