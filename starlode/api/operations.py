@@ -60,7 +60,7 @@ def status(store: Store, snapshot: Snapshot, max_age: str | dt.timedelta | None)
         f"The store holds {counted(len(store.ids()), 'snapshot')} in {on_disk:,.1f} MB.",
         *_pending(store, snapshot),
     ]
-    sizes = [Field("rows", "measure"), Field("files", "measure"), Field("megabytes", "measure", "#,##0.00")]
+    sizes = [Field(name, "measure") for name in ("rows", "files", "bytes")]
     tables = Result.of(_tables(snapshot), ["table", "kind", *sizes, "first_date", "last_date"], notes)
     return Status(snapshot.id, loaded_at, tuple(stale), tables)
 
@@ -114,7 +114,8 @@ def _event(store: Store, number: int) -> tuple[object, ...]:
     if manifest.action == "load" and (summary := LoadState.of(snapshot).summary):
         changes = (summary.added, summary.updated, summary.deleted, summary.rejected, float(summary.seconds))
         changed = [source.name for source in summary.sources if source.loaded or source.deleted]
-        detail = f"from {', '.join(changed)}" if changed else summary.headline
+        named = ", ".join(changed) if len(changed) <= 2 else counted(len(changed), "source")
+        detail = f"from {named}" if changed else summary.headline
     return number, time, manifest.action, fact_rows, *changes, detail
 
 
@@ -139,7 +140,7 @@ def _tables(snapshot: Snapshot) -> Iterator[tuple[object, ...]]:
 def _size(name: str, kind: str, table: Table, date_key: str | None) -> tuple[object, ...]:
     keys = [key for file in table.files for key in file.ranges.get(date_key or "", ())]
     first, last = (dt.date.fromisoformat(f"{pick(keys):08}") if keys else None for pick in (min, max))
-    return name, kind, table.rows, len(table.files), table.bytes / 1e6, first, last
+    return name, kind, table.rows, len(table.files), table.bytes, first, last
 
 
 def _pending(store: Store, snapshot: Snapshot) -> Iterator[str]:
