@@ -13,7 +13,7 @@ from starlode.warehouse.errors import ModelError, StoreError, UsageError
 from starlode.warehouse.model.checks import duration
 from starlode.warehouse.results.result import Field, Result
 from starlode.warehouse.sql.view_file import ViewFile
-from starlode.warehouse.sql.views import public_tables
+from starlode.warehouse.sql.views import public_tables, star_names
 from starlode.warehouse.store.manifest import Table
 from starlode.warehouse.store.snapshot import DamageError, Snapshot
 from starlode.warehouse.store.store import Store
@@ -152,6 +152,11 @@ def _pending(store: Store, snapshot: Snapshot) -> Iterator[str]:
     else:
         if model_file.model != snapshot.manifest.model:
             yield "The model has changed. The next load will apply it."
+    for name, saved in snapshot.manifest.saved.items():
+        if name.casefold() in star_names(snapshot.manifest):
+            yield f"The saved result {name} is hidden by a table of the star with that name."
+        elif saved.snapshot != snapshot.loaded_in:
+            yield f"{name} was saved from snapshot {saved.snapshot}, and loads do not update it."
     if snapshot.id == store.current_id() and (problem := ViewFile(store).problem(snapshot)):
         yield problem
 

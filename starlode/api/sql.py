@@ -47,10 +47,9 @@ def save(store: Store, origin: Snapshot, name: str, result: Result, description:
             parent = draft.parent or origin
             check_table_name(parent, name)
             table = Table(columns=draft.columns(select), files=(draft.write("saved", select),))
-            saved = _without(parent, name) | {
-                name: Saved(table=table, snapshot=origin.id, description=description)
-            }
-            draft.commit(parent.again("save", f"saved {name}", saved))
+            saved = _without(parent, name) | {name: Saved(table=table, snapshot=origin.loaded_in)}
+            detail = f"saved {name}: {description}" if description else f"saved {name}"
+            draft.commit(parent.again("save", detail, saved))
     return table.rows
 
 

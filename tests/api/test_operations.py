@@ -44,12 +44,13 @@ def test_a_copied_project_loads_on_without_doubling_a_row_or_touching_the_origin
 
 
 def test_history_lists_what_made_each_snapshot_newest_first(wh, capsys):
-    wh.save("one", wh.sql("SELECT 1 AS n"))
+    wh.save("one", wh.sql("SELECT 1 AS n"), "a test")
     wh.rollback()
+    assert "one was saved from snapshot 3" in " ".join(wh.status().tables.notes)
     events = json.loads(run(wh, capsys, "history", "--format", "json")[1])
     assert [(e["snapshot"], e["action"], e["fact_rows"], e["added"], e["detail"]) for e in events[:3]] == [
         (5, "rollback", 2, None, "back to snapshot 2"),
-        (4, "save", 3, None, "saved one"),
+        (4, "save", 3, None, "saved one: a test"),
         (3, "load", 3, 1, "from lines"),
     ]
 

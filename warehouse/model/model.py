@@ -1,6 +1,5 @@
 """A model, and the file it was read from."""
 
-import datetime as dt
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from starlode.warehouse.errors import ModelError
+from starlode.warehouse.model.checks import DURATION
 from starlode.warehouse.model.dimensions import Dimension
 from starlode.warehouse.model.facts import Fact, Measure
 from starlode.warehouse.model.queries import Aggregates, NamedQuery
@@ -34,13 +34,8 @@ class Model(Section, frozen=True, kw_only=True):
     keep_snapshots: Annotated[
         str,
         about("How long a snapshot is kept once it is replaced: `7 days`, `12 hours`, `30 minutes`."),
-        Meta(pattern=r"^[1-9][0-9]{0,4} (minute|hour|day)s?$"),
+        Meta(pattern=DURATION),
     ] = "7 days"
-
-    @property
-    def retention(self) -> dt.timedelta:
-        number, unit = self.keep_snapshots.split()
-        return dt.timedelta(**{unit.removesuffix("s") + "s": int(number)})
 
 
 @dataclass(frozen=True)

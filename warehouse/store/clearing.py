@@ -12,6 +12,7 @@ import msgspec
 
 from starlode.warehouse.errors import StoreError
 from starlode.warehouse.files import sync
+from starlode.warehouse.model.checks import duration
 from starlode.warehouse.store.manifest import Manifest, Saved, Table
 from starlode.warehouse.store.store import Store
 
@@ -53,8 +54,9 @@ def clear_expired(store: Store, current: Manifest) -> None:
     Age counts from the replacement, so the snapshot that a query has just begun to read always stays.
     """
     kept = store.ids()
-    oldest = dt.datetime.fromisoformat(current.created_at) - current.model.retention
-    expired = list(takewhile(lambda later: _contents(store, later).created_at < oldest, kept[1:]))
+    now, span = dt.datetime.fromisoformat(current.created_at), duration(current.model.keep_snapshots)
+    assert span is not None  # the model was checked
+    expired = list(takewhile(lambda later: now - _contents(store, later).created_at > span, kept[1:]))
     if not expired:
         return
     named = set()

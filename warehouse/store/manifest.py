@@ -51,8 +51,7 @@ class Saved(_Stored, frozen=True, kw_only=True):
     """A result that was kept under a name. Loads carry it along unchanged."""
 
     table: Table
-    snapshot: int  # the one that it was computed from
-    description: str = ""
+    snapshot: int  # of the load whose data it was computed from
 
 
 class Manifest(_Stored, frozen=True, kw_only=True):
