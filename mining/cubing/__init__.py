@@ -1,0 +1,1 @@
+"""Iceberg cubes, and the gradients between their cells."""

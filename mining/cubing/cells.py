@@ -1,0 +1,163 @@
+"""From a question to its cells: the kernel finds them and merges their states, and SQL finishes them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from starlode.cube.bound import Value
+from starlode.cube.rendering.values import formula_sql
+from starlode.mining.cubing.bounds import bounding_lane, bounds_in
+from starlode.mining.cubing.cuboids import Cuboids, group_by_cuboid
+from starlode.mining.cubing.lanes import Carried, carry
+from starlode.mining.cubing.members import number_members
+from starlode.mining.cubing.question import Question, Term
+from starlode.mining.cubing.search import Cells, Lane, Search
+from starlode.mining.cubing.states import DISTINCT, FACTS, State, States, choose_states, read_rows
+from starlode.mining.inputs.lines import Query
+from starlode.mining.kernels import Array, on_all_cores
+from starlode.mining.thresholds import Threshold, refuse
+from starlode.warehouse.errors import UsageError
+from starlode.warehouse.progress import progress
+from starlode.warehouse.text import counted
+
+_TRIAL_LIMIT = 200_000  # on each trial for a threshold to suggest, so that a refusal is quick
+_ROWS_WORTH_A_THREAD = 50_000
+_PLACE = "_place"
+
+
+@dataclass(frozen=True)
+class Found:
+    """Cells, in the order asked for."""
+
+    codes: list[Array]  # for each axis, the row of its `members`; -1 where it is rolled up
+    members: list[pa.Table]  # for each axis, the keys of its members
+    values: list[pa.ChunkedArray]  # the count, then each measure
+    notes: list[str]
+
+
+class _Candidates(NamedTuple):
+    """The cells that no bound rules out."""
+
+    codes: list[Array]
+    members: list[pa.Table]
+    states: dict[str, pa.Array]
+    facts: int  # in the whole cube
+
+
+def find_cells(
+    question: Question, threshold: Threshold, *, closed: bool = False, max_dimensions: int | None = None
+) -> Found:
+    if closed and question.repeats:
+        raise UsageError(
+            "Closed cells need each fact to have one member of each level.",
+            hint="Leave out --closed, or the many-to-many dimension.",
+        )
+    terms: dict[Term, str] = {}
+    for value in question.values:
+        formula_sql(value, lambda term: terms.setdefault(term, f"term_{len(terms)}"))
+    states = choose_states(question, terms)
+    with progress("Finding cells"):
+        codes, members, columns, facts = _candidates(question, states, threshold, closed, max_dimensions)
+    with progress("Computing measures"):
+        if others := [term for term in terms if term not in states.of]:
+            computed = group_by_cuboid(question, Cuboids.of(codes), members, others)
+            columns |= {terms[term]: column for term, column in zip(others, computed, strict=True)}
+        sorted_by = [order.by for order in question.order if isinstance(order.by, int)]
+        columns |= {f"axis_{axis}": codes[axis] for axis in sorted_by}
+        cells = pa.table({**columns, _PLACE: np.arange(len(codes[0]))})
+        shown = _finish(question, states, terms, cells, threshold.min_count(facts), threshold.top).fetch()
+    places = shown[_PLACE].to_numpy()
+    notes = [] if len(places) else [f"No cell meets the conditions, among {counted(facts, 'fact')}."]
+    return Found([column[places] for column in codes], members, shown.columns[1:], notes)
+
+
+def _candidates(
+    question: Question, states: States, threshold: Threshold, closed: bool, max_dimensions: int | None
+) -> _Candidates:
+    rows = read_rows(question, states)
+    counts = rows[FACTS.name].to_numpy()
+    facts = int(counts.sum())
+    if question.repeats and facts:
+        facts = question.cuboid((), [question.count]).fetch()[0][0].as_py()
+    alone = len(rows) < _ROWS_WORTH_A_THREAD
+    numbered = on_all_cores(lambda axis: number_members(axis, rows), question.axes, alone=alone)
+    levels, members = zip(*numbered, strict=True)
+    carried = {state: carry(state.merge, rows[state.name]) for state in states.types if state != FACTS}
+    least, bounding = _apply_bounds(question, states, rows, carried)
+    lanes = [*(lane for state in carried.values() for lane in state.lanes), *bounding]
+    search = Search(levels, question.dimensions, counts, lanes, closed=closed, max_dimensions=max_dimensions)
+
+    cells = search.cells(max(threshold.min_count(facts), least), threshold.max_results)
+    if cells is None:
+        refuse(
+            lambda count: search.fits(max(count, least), min(_TRIAL_LIMIT, threshold.max_results)),
+            "candidate cell" if question.having else "cell",
+            threshold,
+            facts,
+            narrow="fewer levels or --max-dimensions",
+        )
+    cells = _without_orphans(cells, question)
+    merged, totals = {FACTS.name: pa.array(cells.counts)}, iter(cells.lanes)
+    for state, own in carried.items():
+        merged[state.name] = own.restore([next(totals) for _ in own.lanes])
+    return _Candidates(cells.codes, list(members), merged, facts)
+
+
+def _apply_bounds(
+    question: Question, states: States, rows: pa.Table, carried: Mapping[State, Carried]
+) -> tuple[int, list[Lane]]:
+    """The least count that `having` admits, and lanes for its other bounds.
+
+    A distinct count is its own bound, which is set on its lane in `carried`.
+    """
+    least, lanes = 1, []
+    for bound in (bound for test in question.having for bound in bounds_in(test) if bound.leaf in states.of):
+        if bound.leaf == question.count:
+            least = max(least, bound.least_count)
+        elif bound.leaf.function == DISTINCT:
+            own = carried[states.of[bound.leaf][0]].lanes
+            own[0] = replace(own[0], least=max(own[0].least, bound.least_count))
+        elif lane := bounding_lane(bound, states, rows):
+            lanes.append(lane)
+    return least, lanes
+
+
+def _without_orphans(cells: Cells, question: Question) -> Cells:
+    """Where hierarchies fork, the kernel takes a branch for a dimension and binds it without its parent."""
+    for first, *_ in question.dimensions:
+        if (parent := question.axes[first].parent) is not None:
+            cells = cells.keep((cells.codes[first] < 0) | (cells.codes[parent] >= 0))
+    return cells
+
+
+def _finish(
+    question: Question,
+    states: States,
+    terms: Mapping[Term, str],
+    cells: pa.Table,
+    min_count: int,
+    top: int | None,
+) -> Query:
+    """The cells to show, in their order: each one's place, its count and its measures."""
+
+    def sql(value: Value) -> str:
+        return formula_sql(value, terms.__getitem__)
+
+    rows = question.lines.query
+    finished = ["*", *(f"{states.finished(leaf)} AS {terms[leaf]}" for leaf in states.of)]
+    shown = [question.count, *(measure.value for measure in question.measures)]
+    columns = [_PLACE, *(f"{sql(value)} AS value_{number}" for number, value in enumerate(shown))]
+    tests = [f"{sql(question.count)} >= {min_count}", *(f"({sql(test)})" for test in question.having)]
+    order = [
+        (f"nullif(axis_{order.by}, -1)" if isinstance(order.by, int) else f"({sql(order.by)})")
+        + f" {'DESC' if order.descending else 'ASC'} NULLS LAST"
+        for order in question.order
+    ]
+    rest = [f"WHERE {' AND '.join(tests)}"]
+    rest += [f"ORDER BY {', '.join(order)}, {_PLACE}"] if order else []
+    rest += [f"LIMIT {top}"] if top else []
+    merged = Query(rows.connection, f"SELECT {', '.join(finished)} FROM {rows.share(cells)}")
+    return merged.select(", ".join(columns), " ".join(rest))
