@@ -192,7 +192,8 @@ def markdown_lines(grid: Grid) -> Iterator[str]:
     for heading, texts, right in zip(
         cells.joined_headings(grid), cells.column_texts(grid), cells.right_aligned(grid), strict=True
     ):
-        heading, *body = (_MARKUP.sub(r"\\\g<0>", printable(text)) for text in (heading, *texts))
+        escaped = {text: _MARKUP.sub(r"\\\g<0>", printable(text)) for text in {heading, *texts}}
+        heading, *body = map(escaped.__getitem__, (heading, *texts))
         body = [
             f"**{text.strip()}**" if bold and text.strip() else text
             for text, bold in zip(body, totals, strict=True)
