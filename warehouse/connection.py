@@ -16,6 +16,9 @@ Connection = duckdb.DuckDBPyConnection
 
 MEMORY_VARIABLE = "STARLODE_MEMORY_LIMIT"
 
+# The Parquet reader reports damage in many ways, most of which name a file of the store or an encoding.
+_DAMAGE = r"(?i)[0-9a-f]{12}\.parquet|TProtocol|(snappy|zstd) decompress"
+
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -77,11 +80,10 @@ def reading() -> Iterator[None]:
     except duckdb.OutOfMemoryException as error:
         raise out_of_memory(error) from None
     except duckdb.Error as error:
-        # The Parquet reader reports damage in many ways, most of which name the file or its encoding.
-        if isinstance(error, duckdb.IOException) or re.search(
-            "parquet|TProtocol|snappy|zstd", str(error), re.I
-        ):
+        if isinstance(error, duckdb.IOException) or re.search(_DAMAGE, str(error)):
             raise StoreError(f"A file could not be read or written: {reason(error)}") from None
+        if isinstance(error, duckdb.InvalidInputException):  # which is also what SQL's error() raises
+            raise UsageError(reason(error)) from None
         raise DataError(reason(error)) from None
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from starlode.api.project import read_model
+from starlode.etl.freshness import stale_sources, waiting_files
 from starlode.etl.state import LoadState
 from starlode.warehouse.errors import ModelError, StoreError, UsageError
 from starlode.warehouse.model.checks import duration
@@ -51,7 +52,7 @@ def status(store: Store, snapshot: Snapshot, max_age: str | dt.timedelta | None)
     now = dt.datetime.now(dt.UTC)
     loaded_at = dt.datetime.fromisoformat(snapshot.loaded_at)
     age = f"{_roughly(now - loaded_at)} ago"
-    stale = []
+    stale = stale_sources(snapshot, now)
     if max_age is not None and now - loaded_at > _span(max_age):
         stale.append(f"The last load that changed anything was {age}, and the limit is {max_age}.")
     on_disk = _bytes_in(store.folder) / 1e6
@@ -152,6 +153,8 @@ def _pending(store: Store, snapshot: Snapshot) -> Iterator[str]:
     else:
         if model_file.model != snapshot.manifest.model:
             yield "The model has changed. The next load will apply it."
+        for source, files in waiting_files(snapshot, model_file).items():
+            yield f"{source} has {counted(files, 'new or changed file')} to load."
     for name, saved in snapshot.manifest.saved.items():
         if name.casefold() in star_names(snapshot.manifest):
             yield f"The saved result {name} is hidden by a table of the star with that name."

@@ -119,6 +119,17 @@ def test_old_data_is_stale_although_a_result_was_saved_just_now(wh, capsys):
     assert run(wh, capsys, "status", "--max-age", "soon")[0] == 2
 
 
+def test_a_source_past_its_freshness_is_stale_and_a_waiting_file_is_noted(tmp_path, capsys):
+    source = "{path: day_*.csv, checks: {freshness: {max_age: 2 days, column: day}}}"
+    wh = project(tmp_path, DAILY.replace("day_*.csv", source))
+    export_day(wh, 1)
+    wh.load()
+    export_day(wh, 2)
+    code, _, notes = run(wh, capsys, "status")
+    assert code == 1
+    assert "Note: lines has 1 new or changed file to load.\nStale: " in notes
+
+
 @pytest.mark.parametrize(
     ("addition", "note"), [("time_zone: Asia/Tokyo", "has changed"), ("oops: 1", "has errors")]
 )

@@ -6,7 +6,7 @@ from decimal import Decimal
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from starlode.warehouse.results.grid import COVERED, Grid, Marker
+from starlode.warehouse.results.grid import COVERED, PARTIAL_MARK, Grid, Marker
 from starlode.warehouse.results.numbers import NumberFormat, is_number, number_format
 from starlode.warehouse.results.result import Field
 
@@ -79,6 +79,13 @@ def column_texts(grid: Grid) -> list[list[str]]:
     for index, repeats in enumerate(_repeated_ancestors(grid)):
         for row in repeats:
             texts[index][row] = ""
+    for index in {index for _, index in grid.starred}:
+        # Numbers without the mark get a space in its place, to keep their digits in line.
+        spare = " " if grid.columns[index].field.kind == "measure" else ""
+        texts[index] = [
+            text + (PARTIAL_MARK if (row, index) in grid.starred else spare)
+            for row, text in enumerate(texts[index])
+        ]
     return texts
 
 

@@ -1,6 +1,6 @@
 """A result laid out for people: totals and unknown members named, and a cross-tab's cells in place."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import groupby
@@ -13,6 +13,9 @@ from starlode.warehouse.results.result import OTHER, Field, Result
 
 MAX_COLUMNS = 16_384  # as in a spreadsheet
 MAX_CELLS = 20_000_000
+
+PARTIAL_MARK = "*"
+_PARTIAL_NOTE = f"{PARTIAL_MARK} Partial period, compared with the same days."
 
 Row = Sequence[Any]
 
@@ -53,6 +56,11 @@ class Grid:
     nested: bool = True  # each total covers the last levels, as in a report, unlike the cells of a cube
     left_out: int = 0  # rows that are missing, in one run
     gap: int = 0  # the number of rows before that run
+    starred: frozenset[tuple[int, int]] = frozenset()  # the row and column of each mark of a partial period
+
+    @property
+    def footnotes(self) -> list[str]:
+        return [_PARTIAL_NOTE] if self.starred else []
 
     @property
     def values(self) -> list[Field]:
@@ -82,7 +90,7 @@ def arrange(fields: Sequence[Field], rows: Sequence[Row]) -> Grid:
     """The grid of `rows`, which have a value for each of `fields`."""
     if any(field.across for field in fields):
         return _cross_tab(fields, rows)
-    shown = [index for index, field in enumerate(fields) if field.kind not in ("rolled_up", "position")]
+    shown = [index for index, field in enumerate(fields) if field.kind in ("level", "measure", "plain")]
     levels = [index for index, field in enumerate(fields) if field.kind == "level"]
     columns = [Column(fields[index]) for index in shown]
     if not levels and len(shown) == len(fields):
@@ -96,7 +104,10 @@ def arrange(fields: Sequence[Field], rows: Sequence[Row]) -> Grid:
             for index, member in zip(levels, axis.members(row, total), strict=True):
                 cells[index] = member
         named.append(cells if len(shown) == len(fields) else [cells[index] for index in shown])
-    return Grid(columns, named, totals, nested=axis.nested)
+    is_partial = _is_partial(fields)
+    label = shown.index(levels[-1]) if levels else 0
+    starred = frozenset((number, label) for number, row in enumerate(rows) if is_partial(row))
+    return Grid(columns, named, totals, nested=axis.nested, starred=starred)
 
 
 class _Axis:
@@ -146,6 +157,11 @@ def _rolled_up(fields: Sequence[Field], rows: Sequence[Row]) -> list[str] | None
     return None if index is None else [row[index] or "" for row in rows]
 
 
+def _is_partial(fields: Sequence[Field]) -> Callable[[Row], Any]:
+    flags = (itemgetter(index) for index, field in enumerate(fields) if field.kind == "partial")
+    return next(flags, lambda _: False)
+
+
 def _cross_tab(fields: Sequence[Field], cells: Sequence[Row]) -> Grid:
     totals = _rolled_up(fields, cells)
     levels = [index for index, field in enumerate(fields) if field.kind == "level"]
@@ -165,16 +181,22 @@ def _cross_tab(fields: Sequence[Field], cells: Sequence[Row]) -> Grid:
 
     rows: list[Row] = []
     rolled_up = []
+    starred: set[tuple[int, int]] = set()
+    is_partial = _is_partial(fields)
     for members, total, group in _lines(marked, side, position):
         _check_size(len(rows) + 1, len(columns))
         row = [*members, *[None] * (len(columns) - len(members))]
         for cell in group:
             start = starts[position(cell)]
             row[start : start + len(values)] = [cell[index] for index in values]
+            if is_partial(cell):
+                starred.update((len(rows), column) for column in range(start, start + len(values)))
         rows.append(row)
         rolled_up.append(total)
     across = tuple(fields[index] for index in top.levels)
-    return Grid(columns, rows, None if totals is None else rolled_up, across, side.nested)
+    return Grid(
+        columns, rows, None if totals is None else rolled_up, across, side.nested, starred=frozenset(starred)
+    )
 
 
 def _lines(
@@ -208,10 +230,16 @@ def _shorten(grid: Grid, at_most: int, count: int) -> Grid:
     if count <= at_most:
         return grid
     head, tail = at_most * 2 // 5, at_most // 10
+    dropped = len(grid.rows) - head - tail
     return replace(
         grid,
         rows=grid.rows[:head] + grid.rows[-tail:],
         rolled_up=grid.rolled_up and grid.rolled_up[:head] + grid.rolled_up[-tail:],
         left_out=count - head - tail,
         gap=head,
+        starred=frozenset(
+            (row if row < head else row - dropped, column)
+            for row, column in grid.starred
+            if not head <= row < head + dropped
+        ),
     )

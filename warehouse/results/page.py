@@ -59,7 +59,7 @@ def html_lines(grid: Grid, notes: Iterable[str]) -> Iterator[str]:
         data = (f"<td{own}>{_text(text)}</td>" for own, text in zip(classes, texts, strict=True))
         yield f"<tr{_classes(total=grid.is_total(number))}>{''.join(data)}</tr>"
     yield "</tbody>\n</table>"
-    yield from (f"<p>{_text(note)}</p>" for note in notes)
+    yield from (f"<p>{_text(note)}</p>" for note in (*grid.footnotes, *notes))
 
 
 def _classes(**wanted: bool) -> str:

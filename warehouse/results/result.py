@@ -30,12 +30,13 @@ class Field:
         level      members; an empty value is the unknown member, unless `rolled_up` names the level
         measure    a number to format
         plain      anything else
+        partial    whether the cell's period is unfinished; people see a star and a footnote instead
         rolled_up  the names of the levels that the row totals, joined by ", "; "" in other rows
         position   where the row's column stands in a cross-tab, from 1; never shown
     """
 
     name: str
-    kind: Literal["level", "measure", "plain", "rolled_up", "position"] = "plain"
+    kind: Literal["level", "measure", "plain", "partial", "rolled_up", "position"] = "plain"
     format: str | None = None  # as in the model
     across: bool = False  # a level whose members are the columns of a cross-tab
 

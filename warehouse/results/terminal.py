@@ -48,6 +48,7 @@ def table_lines(
         if number:
             yield ""
         yield from table.lines(panel)
+    yield from grid.footnotes
     if not grid.rows:
         yield table.style("(no rows)", _DIM)
     if missing:
@@ -139,7 +140,7 @@ class _Table:
                 yield self.style(f"… {counted(grid.left_out, 'more row')}", _DIM)
             if is_total and number and grid.rows[number][0] is TOTAL:
                 yield rule
-            elif after_subtotal and not is_total:
+            elif after_subtotal and grid.rows[number][0] != grid.rows[number - 1][0]:
                 yield ""
             line = _GAP.join(parts).rstrip()
             yield self.style(line, _BOLD) if is_total else line
@@ -203,3 +204,5 @@ def markdown_lines(grid: Grid) -> Iterator[str]:
         columns.append([_pad(text, width, right) for text in (heading, rule, *body)])
     for row in zip(*columns, strict=True):
         yield f"| {' | '.join(row)} |"
+    for footnote in grid.footnotes:
+        yield f"\n\\{footnote}"

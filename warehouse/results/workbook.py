@@ -14,7 +14,7 @@ import xlsxwriter
 
 from starlode.warehouse.errors import UsageError
 from starlode.warehouse.results import cells
-from starlode.warehouse.results.grid import Grid
+from starlode.warehouse.results.grid import PARTIAL_MARK, Grid
 from starlode.warehouse.results.numbers import is_number
 from starlode.warehouse.text import counted
 
@@ -39,7 +39,7 @@ def write_workbook(grid: Grid, notes: Sequence[str], path: Path) -> list[str]:
         sheet = _Sheet(book, grid)
         sheet.write_headings(headings)
         sheet.write_rows(first=len(headings))
-        if notes:
+        if notes := [*grid.footnotes, *notes]:
             page = book.add_worksheet("Notes")
             for row, note in enumerate(notes):
                 page.write_string(row, 0, note)
@@ -86,26 +86,31 @@ class _Sheet:
             is_total = grid.is_total(number)
             for index, value in enumerate(row):
                 if value is not None:
-                    self._write(first + number, index, value, patterns[index], is_total or totals[index])
+                    mark = PARTIAL_MARK if (number, index) in grid.starred else ""
+                    self._write(
+                        first + number, index, value, patterns[index], is_total or totals[index], mark
+                    )
 
-    def _write(self, row: int, column: int, value: Any, pattern: str | None, bold: bool) -> None:
+    def _write(self, row: int, column: int, value: Any, pattern: str | None, bold: bool, mark: str) -> None:
+        """A `mark` goes into the format of a number or date, so that the cell still holds one."""
+        suffix = f'"{mark}"' if mark else ""
         if is_number(value) and math.isfinite(value):
             if isinstance(value, float) or _significant_digits(value) <= _MAX_DIGITS:
                 plain = "0" if isinstance(value, int) else "General"  # which shows 12 digits as 1.2E+11
                 self.sheet.write_number(
-                    row, column, value, self.style(bold=bold, num_format=pattern or plain)
+                    row, column, value, self.style(bold=bold, num_format=(pattern or plain) + suffix)
                 )
                 return
             self.long_numbers += 1
         elif type(value) in _DATE_FORMATS and value.year >= _FIRST_YEAR:
-            style = self.style(bold=bold, align="left", num_format=_DATE_FORMATS[type(value)])
+            style = self.style(bold=bold, align="left", num_format=_DATE_FORMATS[type(value)] + suffix)
             moment = value.replace(tzinfo=None) if isinstance(value, dt.datetime) else value
             self.sheet.write_datetime(row, column, moment, style)
             return
         elif isinstance(value, bool):
             self.sheet.write_boolean(row, column, value, self.style(bold=bold))
             return
-        self._write_text(row, column, cells.exact_text(value), self.style(bold=bold))
+        self._write_text(row, column, cells.exact_text(value) + mark, self.style(bold=bold))
 
     def _write_text(self, row: int, column: int, text: str, style: Any) -> None:
         if len(text) > _MAX_TEXT:

@@ -3,10 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-import duckdb
-
-from starlode.warehouse.connection import connect, cursor, reading, reason
-from starlode.warehouse.errors import UsageError
+from starlode.warehouse.connection import connect, cursor, reading
 from starlode.warehouse.files import private_folder
 from starlode.warehouse.quoting import file_pattern, identifier, literal
 from starlode.warehouse.results.result import Field, Result
@@ -49,9 +46,6 @@ class Database:
             if explain:
                 plans = connection.execute(statement, parameters).fetchall()
                 return Result.of([(line,) for _, plan in plans for line in plan.splitlines()], ["plan"])
-            try:
-                relation = connection.sql(statement, params=parameters)
-                names = relation.columns
-            except duckdb.InvalidInputException as error:
-                raise UsageError(reason(error)) from None
+            relation = connection.sql(statement, params=parameters)
+            names = relation.columns
         return Result(lambda: relation, [Field(name) for name in distinct_names(names)])

@@ -160,7 +160,7 @@ def test_what_a_sheet_cannot_hold_is_refused(tmp_path, monkeypatch):
 def test_a_failing_query_leaves_the_old_file(tmp_path, suffix):
     file = tmp_path / f"out.{suffix}"
     file.write_text("old")
-    with pytest.raises(starlode.DataError, match="late"):
+    with pytest.raises(starlode.UsageError, match=r"^late$"):
         selected("SELECT if(range = 9000, error('late'), range) FROM range(9001)").write(file)
     assert (list(tmp_path.iterdir()), file.read_text()) == ([file], "old")
 

@@ -1,6 +1,7 @@
 from decimal import Decimal as D
 from textwrap import dedent
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -68,6 +69,30 @@ def test_the_rest_is_called_other_and_is_no_total():
     assert body(rows, [COUNTRY, REVENUE, ROLLED_UP])[:2] == ["Spain          3", "Other          2"]
     named_other = [Field("a", "level"), Field("other", "level"), REVENUE, ROLLED_UP]
     assert body([(None, None, 5, "a, other")], named_other)[0].startswith("Total")
+
+
+def test_a_partial_period_has_a_star_and_a_footnote(tmp_path):
+    partial = Field("partial", "partial")
+    footnote = "* Partial period, compared with the same days."
+    rows = [(year, 5, year == 2099) for year in range(2000, 2100)]
+    flat = Result.of(rows, [Field("year", "level"), REVENUE, partial])
+    assert repr(flat).splitlines()[-4:-1] == ["2098         5", "2099*        5", footnote]
+    assert flat.to_text("csv").endswith("2099,5,true\n")
+    assert "*" not in Result.of(rows[:3], flat.fields).to_text()
+
+    pivot = Result.of(
+        [("a", 2024, 10, False, 1), ("b", 2024, 5, True, 1)], [COUNTRY, YEAR, REVENUE, partial, POSITION]
+    )
+    assert pivot.to_text().splitlines()[-3:] == ["a         10", "b          5*", footnote]
+    assert pivot.to_text("csv") == "country,2024\na,10\nb,5\n"
+    assert pivot.to_pandas()[2024].tolist() == [10, 5]
+    pivot.write(tmp_path / "out.xlsx")
+    book = openpyxl.load_workbook(tmp_path / "out.xlsx")
+    assert (book.active["B4"].value, book.active["B4"].number_format, book["Notes"]["A1"].value) == (
+        5,
+        '#,##0"*"',
+        footnote,
+    )
 
 
 def test_members_named_like_our_words_are_members():
