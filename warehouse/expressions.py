@@ -1,5 +1,7 @@
 """Parsing the SQL expressions that users write. Importing this module imports sqlglot."""
 
+from collections.abc import Callable
+
 import sqlglot
 from sqlglot import exp
 from sqlglot.tokenizer_core import Token
@@ -58,3 +60,21 @@ def parse_expression(text: str, shown: str | None = None) -> exp.Expr:
             raise UsageError(f"{shown!r} may use only columns, constants and functions of them.")
         pending += [(child, depth + 1) for child in node.iter_expressions()]
     return nodes[0]
+
+
+def column_name(column: exp.Column) -> str:
+    return ".".join(part.name for part in column.parts)
+
+
+def cut_out(root: exp.Expr, is_hole: Callable[[exp.Expr], bool]) -> tuple[tuple[str, ...], list[exp.Expr]]:
+    """The SQL of `root` before, between and after its outermost holes; and the holes, in that order."""
+    holes: list[exp.Expr] = []
+
+    def cut(node: exp.Expr) -> exp.Expr:
+        if not is_hole(node):
+            return node
+        holes.append(node)
+        return exp.var(f"\0{len(holes) - 1}\0")  # no expression holds a NUL of its own
+
+    pieces = root.transform(cut).sql(DIALECT, comments=False).split("\0")
+    return tuple(pieces[::2]), [holes[int(number)] for number in pieces[1::2]]

@@ -35,8 +35,10 @@ def read_model(project: Path, loaded: Snapshot | None = None) -> tuple[ModelFile
     if loaded and msgspec.json.encode(loaded.manifest.model) == msgspec.json.encode(model_file.model):
         star = loaded.star  # spares a nightly load the SQL parser's import
     else:
+        from starlode.cube.check import check_queries
         from starlode.warehouse.star.compile import compile_star
 
         star = compile_star(model_file.model, problems)
+        check_queries(model_file.model, star, problems)
     problems.raise_any()
     return model_file, star

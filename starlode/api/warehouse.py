@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from datetime import date, timedelta
 
     from starlode.api.operations import Rollback, Status
+    from starlode.api.queries import CubeQuery, Names
+    from starlode.cube.cube import Cube
+    from starlode.api.quality import Quality
     from starlode.etl.check import Checked
     from starlode.etl.summary import Summary
     from starlode.warehouse.sql.database import Parameters
@@ -27,6 +30,7 @@ class Warehouse:
         self.project = find_project(Path(project))
         self.store = Store(self.project)
         self._reader = Reader(self.store, snapshot)
+        self._cube: Cube | None = None
 
     def __repr__(self) -> str:
         return f"Warehouse({str(self.project)!r})"
@@ -62,6 +66,75 @@ class Warehouse:
         if self._reader.pinned is None:
             return rejects(self.store, self.store.current(), source, latest=True)
         return rejects(self.store, self.snapshot(), source, latest=False)
+
+    def quality(self, *tables: str) -> "Quality":
+        """What is missing, invalid, inconsistent, repeated or late in these sources and tables, or in all."""
+        from starlode.api.quality import quality
+
+        is_loaded = self._reader.pinned is not None or self.store.current() is not None
+        return quality(self.project, self.snapshot() if is_loaded else None, tables)
+
+    def cube(self) -> "Cube":
+        """The current snapshot as a cube, which keeps its connection and small tables until the next load."""
+        from starlode.cube.cube import Cube
+
+        cube, snapshot = self._cube, self.snapshot()
+        if cube is None or cube.snapshot is not snapshot:
+            cube = self._cube = Cube(snapshot)
+        return cube
+
+    def query(
+        self,
+        *measures: str,
+        by: "Names" = (),
+        columns: "Names" = (),
+        where: "Names" = (),
+        having: "Names" = (),
+        keep: "Names" = (),
+        sort: "Names" = (),
+        top: int | None = None,
+        per: "Names" = (),
+        other: bool = False,
+        totals: bool = False,
+        show_empty: bool = False,
+        whole_periods: bool = False,
+        aggregates: bool = True,
+    ) -> "CubeQuery":
+        """Measures or formulas by levels. The options are those of `starlode query`."""
+        from starlode.api.queries import CubeQuery, names
+        from starlode.cube.query import Query, expand
+
+        query = Query(
+            measures=names(measures),
+            by=names(by),
+            columns=names(columns),
+            where=names(where),
+            having=names(having),
+            keep=names(keep),
+            sort=names(sort),
+            top=top,
+            per=names(per),
+            other=other,
+            totals=totals,
+            show_empty=show_empty,
+            whole_periods=whole_periods,
+            aggregates=aggregates,
+        )
+        return CubeQuery(self.cube, expand(query, self.snapshot().manifest.model))
+
+    def drill_through(self, fact: str, *, where: "Names" = (), source: bool = False) -> Result:
+        """The rows of a fact, or those that a measure reads. With `source`, the source's own rows."""
+        from starlode.api.drill_through import drill_through
+        from starlode.api.queries import names
+        from starlode.cube.query import Query
+
+        return drill_through(self.cube(), Query(measures=(fact,), where=names(where)), fact, source=source)
+
+    def describe(self, name: str | None = None) -> Result:
+        """The measures and levels; or those of a fact or dimension; or the members of a level."""
+        from starlode.api.describe import describe
+
+        return describe(self.project, self.cube() if self.store.current() else None, name)
 
     def status(self, *, max_age: "str | timedelta | None" = None) -> "Status":
         """Sizes, and whether the data is stale: by its sources' freshness checks, or by `max_age`."""

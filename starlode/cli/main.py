@@ -21,12 +21,16 @@ COMMANDS: dict[str, dict[str, str]] = {
         "load": "loading",
         "check": "loading",
         "rejects": "loading",
+        "quality": "quality",
         "status": "operations",
         "history": "operations",
         "rollback": "operations",
     },
-    "Ask": {},
-    "Step from the last query": {},
+    "Ask": {"describe": "query", "query": "query"},
+    "Step from the last query": dict.fromkeys(
+        ("drill-down", "roll-up", "slice", "dice", "pivot", "drill-across", "drill-through", "back"), "steps"
+    ),
+    "Mine": {"mine": "mine"},
     "Share": {"sql": "sql", "export": "sql", "drop": "sql"},
 }
 

@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from starlode.cli import completion
+
 HERE = Path()
 
 Project = Annotated[
@@ -26,9 +28,13 @@ Where = Annotated[
         "--where",
         metavar="CONDITION",
         help="level=a,b or level!=a,b or level=a..b, a named @filter, or SQL over levels. Repeats.",
+        autocompletion=completion.conditions,
     ),
 ]
 At = Annotated[
     int | None,
     typer.Option("--snapshot", metavar="N", help="Read this earlier snapshot, from `starlode history`."),
+]
+Explain = Annotated[
+    bool, typer.Option("--explain", help="Show the SQL and the tables that it reads, not the rows.")
 ]

@@ -9,11 +9,11 @@ from sqlglot import exp
 from starlode.warehouse.errors import UsageError, suggest
 from starlode.warehouse.expressions import DIALECT, parse_expression
 from starlode.warehouse.model.facts import Fact, FactMeasure, Measure
-from starlode.warehouse.model.model import Model, Place
+from starlode.warehouse.model.model import Model
 from starlode.warehouse.model.problems import Problems
 from starlode.warehouse.star.formula import Aggregate, Arithmetic, Formula, MeasureName, Scalar, walk
 from starlode.warehouse.star.parse_formula import SourceAggregate, fraction_of, parse_formula
-from starlode.warehouse.star.star import FactTable, StarMeasure
+from starlode.warehouse.star.star import FactTable, StarMeasure, measure_place
 
 _UNREADABLE: Formula = Scalar(("NULL",))
 
@@ -35,7 +35,7 @@ def compile_measures(
             problems.add(place, f"There is already a measure called {name!r}.", "Rename one.")
             continue
         taken.add(name.casefold())
-        with problems.at((*place, "sql")):
+        with problems.at(place):
             formula = parse_formula(measure.sql, inputs[fact].aggregator(name) if fact else None)
         measures[name] = StarMeasure(
             name=name,
@@ -49,10 +49,6 @@ def compile_measures(
     return measures, {name: columns.columns for name, columns in inputs.items()}
 
 
-def measure_place(fact: str | None, name: str) -> Place:
-    return ("facts", fact, "measures", name) if fact else ("measures", name)
-
-
 class _Inputs:
     """Gives each argument of a fact's aggregates a column, sharing one where it can."""
 
@@ -64,7 +60,7 @@ class _Inputs:
         }
         self._sums: dict[str, str] = {}
         for name, measure in fact.measures.items():
-            with problems.at((*measure_place(table.name, name), "sql")):
+            with problems.at(measure_place(table.name, name)):
                 self._name_sum(name, measure)
 
     def aggregator(self, name: str) -> SourceAggregate:
@@ -104,11 +100,15 @@ class _Inputs:
             function, argument = "count_distinct", _as_one(argument.expressions)
         if isinstance(argument, exp.Star) and function != "count":
             raise UsageError("Only count() takes *.")
+        over_time = self._fact.measures[name].over_time
+        if over_time == "average" and function not in ("sum", "count"):
+            hint = "For others, write a formula such as avg(MEASURE per date.day)."
+            raise UsageError("`over_time: average` takes sums and plain counts.", hint=hint)
         column = None
         if condition or not isinstance(argument, exp.Star):
             value = exp.Literal.number(1) if isinstance(argument, exp.Star) else argument
             column = self._sums.get(name) or self._column(name, _only_where(value, condition))
-        return Aggregate(self._table.name, function, column, fraction, self._fact.measures[name].over_time)
+        return Aggregate(self._table.name, function, column, fraction, over_time)
 
     def _weighted_average(self, name: str, arguments: list[exp.Expr], condition: str | None) -> Formula:
         if len(arguments) != 2:
@@ -162,13 +162,13 @@ def _check_references(measures: dict[str, StarMeasure], problems: Problems) -> N
                 continue
             others = [other for other in measures if other != measure.name]
             hint = f"To add up a column, write sum({name})." if measure.fact else suggest(name, others)
-            place = (*measure_place(measure.fact, measure.name), "sql")
+            place = measure.place
             problems.add(place, f"{measure.name} uses {name!r}, which is not another measure.", hint)
     try:
         graphlib.TopologicalSorter(uses).prepare()
     except graphlib.CycleError as error:
         cycle = error.args[1]
-        place = (*measure_place(measures[cycle[0]].fact, cycle[0]), "sql")
+        place = measures[cycle[0]].place
         problems.add(place, f"These measures are defined in a circle: {' → '.join(cycle)}.")
 
 

@@ -6,12 +6,11 @@ are respelt as plain SQL, token by token, and sqlglot parses the rest.
 
 from collections.abc import Callable, Mapping
 
-import sqlglot
 from sqlglot import exp
 from sqlglot.tokenizer_core import Token, TokenType
 
 from starlode.warehouse.errors import UsageError
-from starlode.warehouse.expressions import DIALECT, parse_expression, tokenize
+from starlode.warehouse.expressions import DIALECT, column_name, cut_out, parse_expression, tokenize
 from starlode.warehouse.star.formula import (
     Arithmetic,
     Call,
@@ -50,7 +49,6 @@ FUNCTIONS = {
 
 _OURS = "starlode_"  # prefixes our functions, so that sqlglot gives them no meaning of its own
 _PER = _OURS + "per"
-_HOLE = "\0"
 _OPERATORS: Mapping[type[exp.Expr], str] = {
     exp.Add: "+",
     exp.Sub: "-",
@@ -127,7 +125,7 @@ def _our_name(node: exp.Expr) -> str | None:
 def _word(node: exp.Expr) -> str:
     """A level, unit or number, given as an argument."""
     if isinstance(node, exp.Column):
-        return ".".join(part.name for part in node.parts)
+        return column_name(node)
     return node.name if isinstance(node, exp.Literal) else node.sql(DIALECT).lower()
 
 
@@ -197,20 +195,14 @@ class _Converter:
         return Call(function, self.formula(arguments[0]), tuple(map(_word, arguments[1:])))
 
     def _scalar(self, root: exp.Expr) -> Formula:
-        found: list[Formula] = []
-
-        def cut(node: exp.Expr) -> exp.Expr:
+        def is_operand(node: exp.Expr) -> bool:
             if isinstance(node, exp.AggFunc | exp.Window):
                 raise UsageError(
                     f"{node.sql(DIALECT)} cannot be used in a measure.",
                     hint=f"The aggregates are {', '.join(AGGREGATES)}.",
                 )
-            ours = isinstance(node, exp.Column) or _our_name(node) or self._condition(node) is not None
-            if not ours and type(node) not in _OPERATORS:
-                return node
-            found.append(self.formula(node))
-            return exp.var(f"{_HOLE}{len(found) - 1}{_HOLE}")
+            ours = bool(_our_name(node)) or self._condition(node) is not None
+            return ours or isinstance(node, exp.Column) or type(node) in _OPERATORS
 
-        # Text and operand numbers alternate, in the order that the SQL has them.
-        pieces = root.transform(cut).sql(DIALECT, unsupported_level=sqlglot.ErrorLevel.IGNORE).split(_HOLE)
-        return Scalar(tuple(pieces[::2]), tuple(found[int(number)] for number in pieces[1::2]))
+        text, operands = cut_out(root, is_operand)
+        return Scalar(text, tuple(map(self.formula, operands)))

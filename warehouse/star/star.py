@@ -6,6 +6,7 @@ an underscore is the loader's own and is hidden from users.
 
 import msgspec
 
+from starlode.warehouse.model.model import Place
 from starlode.warehouse.star.formula import Formula
 
 UNKNOWN_KEY = 0  # every dimension has this member, with all its other columns empty
@@ -98,6 +99,15 @@ class StarMeasure(_Part, frozen=True, kw_only=True):
     fact: str | None = None  # where the model defines it
     format: str | None = None
     description: str | None = None
+
+    @property
+    def place(self) -> Place:
+        return measure_place(self.fact, self.name)
+
+
+def measure_place(fact: str | None, name: str) -> Place:
+    """Where a model defines a measure."""
+    return ("facts", fact, "measures", name, "sql") if fact else ("measures", name, "sql")
 
 
 class Star(_Part, frozen=True, kw_only=True):

@@ -1,0 +1,1 @@
+"""Stored summaries of the facts: choosing, building and refreshing them."""

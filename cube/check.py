@@ -1,0 +1,35 @@
+"""Checking a model's formulas, filters and named queries by planning them, which needs no data."""
+
+from starlode.cube.binding.bind import bind
+from starlode.cube.binding.conditions import ConditionBinder
+from starlode.cube.binding.members import AnyMember
+from starlode.cube.catalog import Catalog
+from starlode.cube.query import Query, expand
+from starlode.cube.split import split
+from starlode.warehouse.model.model import Model
+from starlode.warehouse.model.problems import Problems
+from starlode.warehouse.star.formula import Call, Filtered, Per, Recency, walk
+from starlode.warehouse.star.star import Star
+
+
+def check_queries(model: Model, star: Star, problems: Problems) -> None:
+    catalog, members = Catalog(model, star, {}), AnyMember()
+    conditions = ConditionBinder(catalog, members, list(star.facts))
+    for name, text in model.filters.items():
+        with problems.at(("filters", name)):
+            conditions.bind(text, (name,))
+    # What a formula means depends on the query, so only the names in it can be checked here.
+    for measure in star.measures.values():
+        with problems.at(measure.place):
+            for node in walk(measure.formula):
+                match node:
+                    case Filtered():
+                        conditions.bind(node.condition)
+                    case Per(levels=levels) | Call("rank" | "share", arguments=levels):
+                        for level in levels:
+                            catalog.level(level)
+                    case Recency():
+                        catalog.role(node.role)
+    for name in model.queries:
+        with problems.at(("queries", name)):
+            split(bind(expand(Query(measures=(f"@{name}",)), model), catalog, members), catalog)

@@ -1,0 +1,66 @@
+"""The rows of one fact, as drill-through shows them and the miners read them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from starlode.cube.bound import BoundQuery, Leaf, leaves
+from starlode.cube.catalog import Catalog
+from starlode.cube.levels import Key
+from starlode.cube.plan import Cells
+from starlode.cube.rendering.branches import Reading
+from starlode.cube.rendering.groups import column
+from starlode.cube.rendering.render import render_picks
+from starlode.cube.rendering.statement import Statement, select
+from starlode.cube.route import row_filters
+from starlode.cube.split import Splitter
+from starlode.warehouse.quoting import identifier, qualified
+from starlode.warehouse.star.star import WEIGHT_COLUMN
+
+
+@dataclass(frozen=True)
+class FactRows:
+    sql: str
+    tables: frozenset[str]
+    weighted: bool  # whether it ends in the column `weight`, by which a row's sums count
+
+
+def select_rows(
+    catalog: Catalog,
+    query: BoundQuery,
+    fact: str,
+    keys: Sequence[Key],
+    *,
+    columns: Sequence[str] = (),
+    values: dict[str, Leaf] | None = None,
+    like: Leaf | None = None,
+) -> FactRows:
+    """The rows of `fact` that the query's conditions admit, in no order.
+
+    The SELECT has `keys` under their names, the fact's `columns`, and the argument of each leaf in
+    `values`, which is empty where the leaf's filters reject the row. A row comes once for each
+    member that it has of a many-to-many key. With `like`, only the rows that this leaf reads are given.
+    """
+    statement, splitter = Statement(catalog), Splitter(catalog, query.whole_periods)
+    picks = [splitter.cells([p.test], p.keys, [frozenset(p.keys)], p.conditions) for p in query.picks]
+    render_picks(statement, query.picks, picks)
+    # Under a time function the dates shown are the rows' own, and not the cell's.
+    read = {key: Key(key.owner, key.column, of_facts=True) if like and like.frame else key for key in keys}
+    branch = splitter.branch(fact, [like] if like else [], list(read.values()), query.conditions)
+    cells = Cells(keys=tuple(read.values()), groupings=(frozenset(read.values()),), branches=(), masked=False)
+    reading = Reading(statement, branch, cells, row_filters(branch, like) if like else ())
+    own = {identifier(name): reading.scan.own(name) for name in columns}
+    own |= {identifier(name): reading.value(leaf) for name, leaf in (values or {}).items()}
+    source = reading.spread(own, grouped=False)
+    tables = {key: spread.table for spread in reading.spreads for key in spread.keys}
+    listed = [
+        f"{qualified(tables.get(inner, 'facts'), inner.name)} AS {column(key)}" for key, inner in read.items()
+    ]
+    listed += [f"facts.{name}" for name in own]
+    listed += [f"{' * '.join(reading.weights)} AS {WEIGHT_COLUMN}"] if reading.weights else []
+    return FactRows(
+        statement.finish(select(listed, source)), frozenset(statement.tables), bool(reading.weights)
+    )
+
+
+def leaves_of(query: BoundQuery) -> list[Leaf]:
+    return list(dict.fromkeys(leaf for measure in query.measures for leaf in leaves(measure.value)))

@@ -1,0 +1,86 @@
+"""Looking members up in a snapshot."""
+
+from collections.abc import Collection
+
+from starlode.cube.catalog import Catalog
+from starlode.cube.engine import Engine
+from starlode.cube.levels import Key
+from starlode.cube.route import Aggregates
+from starlode.warehouse.quoting import identifier, literal
+
+_MAX_LISTED = 50_000  # members of one level that are kept in Python
+_SUGGESTIONS = 50
+
+
+class StoredMembers:
+    def __init__(self, catalog: Catalog, engine: Engine, aggregates: Aggregates) -> None:
+        self._catalog, self._engine, self._aggregates = catalog, engine, aggregates
+        self._listed: dict[Key, set[object] | None] = {}
+
+    def existing(self, key: Key, values: Collection[object]) -> set[object]:
+        if not values:
+            return set()
+        if (listed := self._all(key)) is not None:
+            return {value for value in values if value in listed}
+        given = list(values)
+        members, tables = self.select(key)
+        pairs = ", ".join(f"({index}, {literal(value)})" for index, value in enumerate(given))
+        sql = f"SELECT position FROM (VALUES {pairs}) AS given(position, member) WHERE member IN ({members})"
+        return {given[index] for (index,) in self._engine.rows(sql, tables)}
+
+    def like(self, key: Key, text: str) -> list[str]:
+        nearness = f"jaro_winkler_similarity(lower(member), {literal(text[:200].lower())})"
+        return self._names(key, f"ORDER BY {nearness} DESC, member LIMIT {_SUGGESTIONS}")
+
+    def starting_with(self, key: Key, text: str, limit: int) -> list[str]:
+        return self._names(
+            key, f"AND starts_with(lower(member), {literal(text.lower())}) ORDER BY member LIMIT {limit}"
+        )
+
+    def select(self, key: Key) -> tuple[str, list[str]]:
+        """A SELECT of a level's values, with repeats, and the tables that it reads."""
+        tables = self._tables(key)
+        value = identifier(key.column)
+        value = f"CAST({value} AS VARCHAR)" if _is_compared_as_text(self._catalog.type_of(key)) else value
+        return " UNION ALL ".join(f"SELECT {value} AS member FROM {identifier(t)}" for t in tables), tables
+
+    def _names(self, key: Key, rest: str) -> list[str]:
+        members, tables = self.select(key)
+        names = f"SELECT DISTINCT CAST(member AS VARCHAR) AS member FROM ({members})"
+        return [
+            name for (name,) in self._engine.rows(f"FROM ({names}) WHERE member IS NOT NULL {rest}", tables)
+        ]
+
+    def _all(self, key: Key) -> set[object] | None:
+        """A process that keeps asking is spared a query for each member."""
+        if key not in self._listed and all(map(self._engine.holds, self._tables(key))):
+            listed = None
+            if not self._catalog.type_of(key).startswith(
+                ("TIMESTAMP", "FLOAT")
+            ):  # Python's differ from these
+                members, tables = self.select(key)
+                rows = self._engine.rows(
+                    f"SELECT DISTINCT member FROM ({members}) LIMIT {_MAX_LISTED}", tables
+                )
+                listed = {member for (member,) in rows} if len(rows) < _MAX_LISTED else None
+            self._listed[key] = listed
+        return self._listed.get(key)
+
+    def _tables(self, key: Key) -> list[str]:
+        catalog = self._catalog
+        if key.owner not in catalog.roles:
+            holding = (
+                a.table for a in self._aggregates.get(key.owner, ()) if key.column in (a.columns or ())
+            )
+            return [next(holding, catalog.table_of(key.owner))]
+        # A fact at a coarser grain may name members that the dimension lacks.
+        name = catalog.roles[key.owner].name
+        coarser = (
+            d.table for d in catalog.star.dimensions.values() if d.shrinks == name and key.column in d.columns
+        )
+        return [catalog.table_of(key.owner), *coarser]
+
+
+def _is_compared_as_text(kind: str) -> bool:
+    native = ("DATE", "TIMESTAMP", "DOUBLE", "FLOAT", "BOOLEAN", "DECIMAL")
+    return not kind.startswith(native) and not kind.endswith(("INT", "INTEGER"))

@@ -1,0 +1,1 @@
+"""The last stage of the planner: from a plan to one SQL statement."""

@@ -1,0 +1,135 @@
+"""One branch as a SELECT of its cells.
+
+A plain branch is one GROUP BY. With totals, periods or bridges a row goes to several cells, so the
+fact is first grouped as finely as needed, and those fewer rows are spread and merged.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from starlode.cube.bound import Balance, Condition, Leaf
+from starlode.cube.functions import FUNCTIONS, MERGES, finish
+from starlode.cube.plan import Branch, Cells, state_column
+from starlode.cube.rendering.bridges import spread_over_members
+from starlode.cube.rendering.groups import column, group, is_one_of
+from starlode.cube.rendering.periods import COMPARABLE, SNAPSHOTS, PeriodSpread, spread_over_periods
+from starlode.cube.rendering.scans import Scan, Spread
+from starlode.cube.rendering.statement import MASK, Statement, aliased, clause, select
+from starlode.cube.route import row_filters
+from starlode.warehouse.quoting import qualified
+from starlode.warehouse.star.star import WEIGHT_COLUMN
+
+
+class Reading:
+    """A branch's rows, and the tables that spread them over cells."""
+
+    def __init__(
+        self, statement: Statement, branch: Branch, cells: Cells, more: Sequence[Condition] = ()
+    ) -> None:
+        self._statement, self._branch = statement, branch
+        self._conditions = (*branch.conditions, *more)
+        self.scan = scan = Scan(statement, branch)
+        self.periods: PeriodSpread | None = None
+        if branch.periods:
+            self.periods = spread_over_periods(statement, scan, branch.periods, cells)
+        bridges = {b.role: spread_over_members(statement, scan, b, cells) for b in branch.bridges}
+        self.spreads: list[Spread] = [*([self.periods] if self.periods else []), *bridges.values()]
+        links = statement.catalog.links[branch.fact]
+        self.weights = [f"{s.table}.{WEIGHT_COLUMN}" for role, s in bridges.items() if links[role].weighted]
+
+    def parts(self, leaf: Leaf) -> list[str]:
+        """The SQL of a leaf's states over these rows or, if it has none, of its values."""
+        scan, states = self.scan, FUNCTIONS[leaf.function].states
+        if not states:
+            return [self.value(leaf)]
+        test, value = self._test(leaf), scan.own(leaf.column) if leaf.column else "*"
+        calls = []
+        for state in states:
+            stored = state_column(state, leaf.column)
+            is_stored = scan.source.columns is not None and stored in scan.source.columns
+            calls.append(f"{MERGES[state]}({scan.own(stored)})" if is_stored else f"{state}({value})")
+        return [f"{call} FILTER (WHERE {test})" if test else call for call in calls]
+
+    def value(self, leaf: Leaf) -> str:
+        """The SQL of a leaf's argument in one row: empty where its filters reject the row."""
+        test, value = self._test(leaf), self.scan.own(leaf.column) if leaf.column else "1"
+        return f"CASE WHEN {test} THEN {value} END" if test else value
+
+    def _test(self, leaf: Leaf) -> str:
+        return " AND ".join(map(self.scan.condition, row_filters(self._branch, leaf)))
+
+    def clauses(self) -> str:
+        return self.scan.clauses(self._conditions, [self.periods.limit] if self.periods else [])
+
+    def spread(self, columns: Mapping[str, str], *, grouped: bool) -> str:
+        """FROM and joins in which `facts` has `columns` and the branch's keys, beside each spread's."""
+        named = {column(key): self.scan.key(key) for key in self._branch.keys}
+        for spread in self.spreads:
+            named |= spread.reads
+        listed = [aliased(sql, name) for name, sql in (named | dict(columns)).items()]
+        rows = select(listed, self.clauses(), "GROUP BY ALL" if grouped else "")
+        table = self._statement.step(f"rows_{self._branch.fact}", rows)
+        return "\n".join([f"FROM {table} AS facts", *(f"JOIN {s.table} ON {s.match}" for s in self.spreads)])
+
+
+def leaf_column(statement: Statement, leaf: Leaf) -> str:
+    return statement.name(f"{leaf.function}_{leaf.column or 'rows'}", leaf)
+
+
+def render_branch(statement: Statement, branch: Branch, cells: Cells) -> tuple[str, PeriodSpread | None]:
+    reading = Reading(statement, branch, cells)
+    if reading.spreads or len(cells.groupings) > 1:
+        return _merged(statement, reading, branch, cells), reading.periods
+    groups = group(cells, {key: reading.scan.key(key) for key in branch.keys})
+    values = [
+        f"{finish(leaf.function, reading.parts(leaf), leaf.kind, leaf.fraction)} AS {leaf_column(statement, leaf)}"
+        for leaf in branch.leaves
+    ]
+    mask = [f"{groups.mask} AS {MASK}"] if cells.masked else []
+    having = "HAVING count(*) > 0" if cells.only_with_facts else ""
+    return select([*mask, *groups.columns, *values], reading.clauses(), groups.clause, having), None
+
+
+def _merged(statement: Statement, reading: Reading, branch: Branch, cells: Cells) -> str:
+    parts: dict[str, str] = {}
+    values = []
+    for leaf in branch.leaves:
+        names = [parts.setdefault(sql, f"part_{len(parts) + 1}") for sql in reading.parts(leaf)]
+        values.append(f"{_merge(leaf, names, reading)} AS {leaf_column(statement, leaf)}")
+    function = FUNCTIONS[branch.leaves[0].function]
+    grouped = bool(function.states or function.ignores_repeats)
+    source = reading.spread({name: sql for sql, name in parts.items()}, grouped=grouped)
+
+    spread_keys = {key: qualified(s.table, key.name) for s in reading.spreads for key in s.keys}
+    masks = [f"{spread.table}.{MASK}" for spread in reading.spreads if spread.keys]
+    groups = group(
+        cells, {key: qualified("facts", key.name) for key in branch.keys}, [*masks, *spread_keys.values()]
+    )
+    mask = " + ".join([*masks, groups.mask])
+    having = ["count(*) > 0"] if cells.only_with_facts or reading.periods else []
+    if masks and cells.masked:  # the spreads' groupings combine in more ways than are wanted
+        having.append(is_one_of(map(cells.mask, cells.groupings), mask))
+    keys = [*groups.columns, *(aliased(sql, column(key)) for key, sql in spread_keys.items())]
+    return select(
+        [*([f"{mask} AS {MASK}"] if cells.masked else []), *keys, *values],
+        source,
+        groups.clause,
+        clause("HAVING", having, " AND "),
+    )
+
+
+def _merge(leaf: Leaf, parts: Sequence[str], reading: Reading) -> str:
+    weights = reading.weights if leaf.function == "sum" else []
+    states = FUNCTIONS[leaf.function].states
+    merged = [
+        f"{MERGES[state]}({' * '.join([f'facts.{part}', *weights])})"
+        for state, part in zip(states, parts, strict=False)
+    ]
+    sql = finish(
+        leaf.function, merged or [f"facts.{parts[0]}"], "DOUBLE" if weights else leaf.kind, leaf.fraction
+    )
+    if reading.periods and leaf.frame:
+        if leaf.frame.steps[-1] == Balance("average"):
+            sql = f"{sql} / any_value({reading.periods.table}.{SNAPSHOTS})"
+        if leaf.as_base:
+            sql = f"CASE WHEN bool_and({reading.periods.table}.{COMPARABLE}) THEN {sql} END"
+    return sql

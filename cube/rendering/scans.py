@@ -1,0 +1,74 @@
+"""Reading a fact or an aggregate, joined to just the dimensions that are used."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from starlode.cube import periods
+from starlode.cube.bound import Condition
+from starlode.cube.levels import Key
+from starlode.cube.plan import Branch
+from starlode.cube.rendering.statement import Statement, where
+from starlode.warehouse.quoting import identifier, qualified
+
+_MAX_SPANS = 8  # beyond this, a list of periods is tested faster by its labels
+
+
+@dataclass(frozen=True)
+class Spread:
+    """A table that sends each row of a fact to the cells that read it, which may be several."""
+
+    table: str
+    keys: tuple[Key, ...]
+    reads: dict[str, str]  # what it is joined on: names, each with its SQL over the fact
+    match: str  # the join's condition, over those names
+
+
+class Scan:
+    def __init__(self, statement: Statement, branch: Branch) -> None:
+        self._statement = statement
+        self._links = statement.catalog.links[branch.fact]
+        self._joins: dict[str, str] = {}
+        self.fact = branch.fact
+        self.source = branch.source
+        self.table = statement.table(branch.source.table)
+
+    def holds(self, column: str) -> bool:
+        return self.source.columns is None or column in self.source.columns
+
+    def own(self, column: str) -> str:
+        return qualified(self.fact, column)
+
+    def key(self, key: Key) -> str:
+        if key.owner == self.fact:
+            return self.own(key.column)
+        name = Key(key.owner, key.column).name
+        if self.source.columns and name in self.source.columns:
+            return self.own(name)
+        link = self._links[key.owner]
+        dimension = self._statement.catalog.star.dimensions[link.dimension]
+        if key.column == dimension.key_column:
+            return self.own(link.column)
+        self._joins[key.owner] = (
+            f"JOIN {self._statement.table(dimension.table)} AS {identifier(key.owner)}"
+            f" ON {qualified(key.owner, dimension.key_column)} = {self.own(link.column)}"
+        )
+        return qualified(key.owner, key.column)
+
+    def condition(self, condition: Condition) -> str:
+        """Periods are tested on the date key, which needs no join and lets DuckDB skip row groups."""
+        self._statement.tables.update(condition.tables)
+        if 0 < len(condition.spans) <= _MAX_SPANS and self.holds(
+            column := self._links[condition.keys[0].owner].column
+        ):
+            tests = [
+                f"{self.own(column)} BETWEEN {periods.key_of(first)} AND {periods.key_of(last)}"
+                for first, last in condition.spans
+            ]
+            return tests[0] if len(tests) == 1 else f"({' OR '.join(tests)})"
+        return condition.sql(self.key)
+
+    def clauses(self, conditions: Iterable[Condition], tests: Iterable[str] = ()) -> str:
+        """FROM and WHERE. Call it last, when all that is read has been asked for."""
+        filters = where([*map(self.condition, conditions), *tests])
+        lines = [f"FROM {self.table} AS {identifier(self.fact)}", *self._joins.values(), filters]
+        return "\n".join(filter(None, lines))

@@ -1,0 +1,80 @@
+"""Route: give each branch the smallest aggregate that answers it exactly."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import msgspec
+
+from starlode.cube.bound import Balance, Condition, Leaf
+from starlode.cube.catalog import Catalog
+from starlode.cube.functions import FUNCTIONS
+from starlode.cube.levels import Key
+from starlode.cube.plan import Branch, Cells, Plan, Source, state_column
+
+Aggregates = Mapping[str, Sequence[Source]]  # by fact, smallest first
+
+
+def route(plan: Plan, catalog: Catalog, aggregates: Aggregates) -> Plan:
+    def routed(cells: Cells) -> Cells:
+        return msgspec.structs.replace(
+            cells,
+            branches=tuple(
+                _route(branch, catalog, aggregates.get(branch.fact, ())) for branch in cells.branches
+            ),
+            nested=tuple((node, routed(inner)) for node, inner in cells.nested),
+        )
+
+    if not aggregates:
+        return plan
+    other = routed(plan.other) if plan.other else None
+    return Plan(query=plan.query, cells=routed(plan.cells), picks=tuple(map(routed, plan.picks)), other=other)
+
+
+def needs(branch: Branch, catalog: Catalog) -> list[tuple[str, ...]] | str:
+    """What a table must hold to answer `branch`, each need as the columns that meet it; or why none can."""
+    if branch.periods and Balance("last_known") in branch.periods.frame.steps:
+        return "a balance is carried forward row by row"
+    links = catalog.links[branch.fact]
+    found: list[tuple[str, ...]] = []
+    for key in _keys(branch):
+        found.append(
+            (key.column,)
+            if key.owner == branch.fact
+            else (Key(key.owner, key.column).name, links[key.owner].column)
+        )
+    found += [(links[bridged.role].column,) for bridged in branch.bridges]
+    if cut := branch.periods:
+        month = [Key(cut.frame.role, "month").name] if cut.by_month else []
+        found.append((*month, links[cut.frame.role].column))
+    for leaf in branch.leaves:
+        function = FUNCTIONS[leaf.function]
+        values = [leaf.column] if leaf.column and function.ignores_repeats else []
+        if not function.states and not values:
+            return f"{leaf.function} needs every row"
+        found += [(state_column(state, leaf.column), *values) for state in function.states] or [tuple(values)]
+    return list(dict.fromkeys(found))
+
+
+def row_filters(branch: Branch, leaf: Leaf) -> list[Condition]:
+    """A leaf's filters, less those that a bridge applies."""
+    return [c for c in leaf.filters if not any(c in bridged.conditions for bridged in branch.bridges)]
+
+
+def _keys(branch: Branch) -> Iterator[Key]:
+    yield from branch.keys
+    for condition in (*branch.conditions, *(c for leaf in branch.leaves for c in row_filters(branch, leaf))):
+        yield from condition.keys
+
+
+def _route(branch: Branch, catalog: Catalog, sources: Sequence[Source]) -> Branch:
+    wanted = needs(branch, catalog)
+    passed_over = []
+    for source in sources:
+        if isinstance(wanted, str):
+            passed_over.append((source.table, wanted))
+        elif lacking := next(
+            (need for need in wanted if (source.columns or frozenset()).isdisjoint(need)), None
+        ):
+            passed_over.append((source.table, f"it lacks {lacking[0]}"))
+        else:
+            return msgspec.structs.replace(branch, source=source, passed_over=tuple(passed_over))
+    return msgspec.structs.replace(branch, passed_over=tuple(passed_over))
