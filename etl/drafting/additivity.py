@@ -65,27 +65,20 @@ def settle_products(products: Sequence[Product]) -> None:
 
 
 def find_codes(table: Table, columns: Sequence[Column], date: Column | None) -> None:
-    """A number with no telling name is a code if it determines a date or a text, or has very few values."""
-    texts = [column for column in columns if column.values.is_text and column.values.distinct > 1]
-
-    def is_dated(column: Column) -> bool:
-        return date is not None and table.dependencies.holds(column.name, date.name, 0.9)
-
+    """A column with no telling name is a code if it determines a date or a name, or has very few values."""
+    texts = [c for c in columns if c.values.is_text and c.values.distinct > 1 and c.values.codes < 0.95]
+    has_amounts = any(column.kind in (Kind.AMOUNT, Kind.QUANTITY) for column in columns)
     for column in columns:
-        values = column.values
-        if column.kind is Kind.LEVEL and values.codes > 0.95 and values.distinct > 3 and is_dated(column):
-            column.kind = Kind.ID
-        if column.kind is not Kind.NUMBER or not values.whole or not values.within(0, 10**20):
+        values, holds = column.values, table.dependencies.holds
+        is_whole = column.kind is Kind.NUMBER and values.whole and values.within(0, 10**20)
+        if not is_whole and not (column.kind is Kind.LEVEL and values.codes > 0.95 and values.distinct > 3):
             continue
-        named = any(
-            text.values.distinct >= 0.8 * values.distinct and table.dependencies.holds(column.name, text.name)
-            for text in texts
-        )
         is_count = column.terms[-1].endswith("s") or known.NUMBER.among(column.terms[:1])
-        has_others = any(other.kind in (Kind.AMOUNT, Kind.QUANTITY) for other in columns)
-        if is_dated(column) or named:
+        if (date and holds(column.name, date.name, 0.9)) or any(
+            text.values.distinct >= 0.8 * values.distinct and holds(column.name, text.name) for text in texts
+        ):
             column.kind = Kind.ID
-        elif has_others and not is_count and _is_short_list(column):
+        elif is_whole and has_amounts and not is_count and _is_short_list(column):
             column.kind = Kind.LEVEL
 
 

@@ -55,7 +55,7 @@ def database_inputs(url: str, shown: str, *, views: bool) -> Iterator[Input]:
     """The tables of the default schema. Views mostly repeat them, so they are listed only on request."""
     import sqlalchemy
 
-    from starlode.etl.reading.database import open_engine
+    from starlode.etl.reading.engines import open_engine
 
     with open_engine(url) as engine:
         inspector = sqlalchemy.inspect(engine)

@@ -8,7 +8,7 @@ from starlode.etl.drafting.hierarchies import MAX_HIERARCHIES, Chain, find_hiera
 from starlode.etl.drafting.joins import Joins
 from starlode.etl.drafting.kinds import GROUPED, MEASURED, Kind
 from starlode.etl.drafting.labels import attribute_names, is_name_part, is_place, is_plain_name, label_of
-from starlode.etl.drafting.names import Namer, plain_name, subject
+from starlode.etl.drafting.names import Namer, about_same, plain_name, subject
 from starlode.etl.drafting.sketch import Sketch, Top
 from starlode.etl.drafting.table import Column, Table
 from starlode.warehouse.quoting import identifiers
@@ -20,12 +20,15 @@ def table_dimension(sketch: Sketch, joins: Joins, table: Table) -> str:
     """The name of the dimension that has a member for each row of `table`, drafted when first asked for."""
     if table not in sketch.shared:
         view = joins.view(table)
-        name = sketch.shared[table] = sketch.names.take(table.noun, f"{table.noun}_member")
         key = [view.columns[column] for column in table.key]
+        # A catalog whose key is product_id holds products.
+        by_key = dimension_name(key[0]) if len(key) == 1 and not about_same(key[0].name, table.name) else ""
+        noun = by_key if by_key in known.LEVEL else table.noun
+        name = sketch.shared[table] = sketch.names.take(noun, table.noun, f"{noun}_member")
         rest = [c for c in view.columns.values() if c.name not in (*table.key, table.parent, table.effective)]
         rest = [c for c in rest if c.origin == table.name or c.kind is not Kind.ID]
         own = [column for column in rest if column.origin == table.name]
-        block = keyed_block(sketch, name, view, key, rest, label_of(table.name, own, table.rows))
+        block = keyed_block(sketch, name, view, key, rest, label_of(noun, own, key[0].values.distinct))
         if table.parent:
             block["parent"] = table.parent
         if table.effective:

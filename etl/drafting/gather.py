@@ -19,8 +19,11 @@ from starlode.etl.drafting.table import Link, Table
 from starlode.etl.drafting.vocabulary import TABLE_NOISE
 from starlode.etl.reading import Batch, Reader
 from starlode.warehouse.connection import Connection
-from starlode.warehouse.errors import DataError, UsageError, suggest
+from starlode.warehouse.errors import DataError, ModelError, UsageError, suggest
+from starlode.warehouse.model.model import Model
+from starlode.warehouse.model.problems import Problems
 from starlode.warehouse.model.sources import FILE_KEYS, TYPING_KEYS, Source
+from starlode.warehouse.model.validate_sources import check_reading
 from starlode.warehouse.progress import progress
 from starlode.warehouse.quoting import KEYWORDS
 from starlode.warehouse.text import counted
@@ -70,15 +73,21 @@ def gather(
 
 
 def _check_settings(settings: Mapping[str, Any]) -> None:
+    """They must be what a model would accept."""
     for key, value in settings.items():
         if key not in _SETTINGS:
             raise UsageError(f"There is no setting {key!r}.", hint=suggest(key, _SETTINGS))
         try:
-            msgspec.convert({key: value}, Source, strict=False)
+            source = msgspec.convert({"path": "", key: value}, Source, strict=False)
         except msgspec.ValidationError as error:
-            raise UsageError(
-                f"{key} cannot be {value!r}.", hint=f"{str(error).partition(' - at')[0]}."
-            ) from None
+            expected = str(error).partition(" - at")[0]
+            raise UsageError(f"{key} cannot be {value!r}.", hint=f"{expected}.") from None
+        problems = Problems()
+        check_reading(Model(sources={"": source}, facts={}), "", problems)
+        try:
+            problems.raise_any()
+        except ModelError as error:
+            raise UsageError(error.message, hint=error.hint, location=key) from None
 
 
 def _find_inputs(

@@ -103,6 +103,6 @@ def _parents(table: Table, child: Column, coarser: list[Column]) -> list[Column]
             sure += [parent] if is_place(child) and dependency.holds() and parent.values.distinct > 2 else []
         elif dependency.holds():
             sure.append(parent)
-        elif dependency.holds(0.85):
+        elif dependency.holds(0.85) and child.origin == parent.origin:
             near.append(parent)
     return sure or near

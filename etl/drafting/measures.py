@@ -1,12 +1,13 @@
 """Writing a fact's measures."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from starlode.etl.drafting import vocabulary as known
 from starlode.etl.drafting.additivity import Product
 from starlode.etl.drafting.document import Block
 from starlode.etl.drafting.kinds import SUMMED, Kind
-from starlode.etl.drafting.names import plain_name, words
+from starlode.etl.drafting.names import plain_name, terms, words
 from starlode.etl.drafting.sketch import Measure
 from starlode.etl.drafting.table import Column, Table
 
@@ -76,6 +77,9 @@ def settle_balances(
 ) -> None:
     """Without dates (no `grain`) a balance adds up. With several for one thing on one day, it cannot."""
     balances = [column for column in columns if column.kind is Kind.BALANCE]
+    quantities = [column for column in columns if column.kind is Kind.QUANTITY]
+    if grain and not balances and len(quantities) == 1 and _is_stock_take(table):
+        balances = quantities if quantities[0].values.within(0, math.inf) else []
     kind = Kind.AMOUNT
     if balances and grain:
         levels = ", ".join(f"{c.sql}::DATE" if c is date and c.values.is_date else c.sql for c in grain)
@@ -83,6 +87,13 @@ def settle_balances(
         kind = Kind.BALANCE if cells == table.rows else Kind.RATE
     for column in balances:
         column.kind = kind
+
+
+def _is_stock_take(table: Table) -> bool:
+    """Whether the table, its file or its folder is named for stock, and not for what moves it."""
+    place = str(table.source.get("path", "")).split("/")[-2:]
+    names = [term for text in (table.name, *place) for term in terms(text)]
+    return (known.BALANCE.among(names) or "snapshot" in names) and not known.FLOW.among(names)
 
 
 def sentinels(columns: Sequence[Column]) -> Iterator[str]:

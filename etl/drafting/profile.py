@@ -1,5 +1,6 @@
 """What a column's values look like."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,10 +8,23 @@ from starlode.etl.cleaning.column import is_number
 from starlode.warehouse.connection import Connection
 from starlode.warehouse.quoting import identifier
 
-_TEXT = (
-    r"avg(length(v)), avg(regexp_full_match(v, '\S*\d\S*')::INTEGER), avg((v LIKE '%_@_%._%')::INTEGER), "
-    "bool_or(v = 'NULL')"
-)
+_SENTINEL = re.compile(r"-1|-9+|-[1-9]00+|9999+")
+
+# The fields of a profile, as aggregates over each distinct value `v` and its number of rows `n`.
+_ANY = {"distinct": "count(*)", "filled": "sum(n)", "concentration": "sum(n::DOUBLE * n)"}
+_NUMBERS = {
+    "least": "min(v) FILTER (isfinite(v))",
+    "greatest": "max(v) FILTER (isfinite(v))",
+    "least_rows": "arg_min(n, v) FILTER (isfinite(v))",
+    "greatest_rows": "arg_max(n, v) FILTER (isfinite(v))",
+    "whole": "bool_and(v = trunc(v) AND isfinite(v))",
+}
+_TEXT = {
+    "length": "avg(length(v))",
+    "codes": r"avg(regexp_full_match(v, '\S*\d\S*')::INTEGER)",
+    "emails": "avg((v LIKE '%_@_%._%')::INTEGER)",
+    "has_null_word": "bool_or(v = 'NULL')",
+}
 
 
 @dataclass(frozen=True)
@@ -22,8 +36,8 @@ class Profile:
     concentration: float = 1  # the chance that two rows agree, taking empty as a value
     least: Any = None  # of numbers
     greatest: Any = None
-    commonest: Any = None
-    commonest_rows: int = 0
+    least_rows: int = 0
+    greatest_rows: int = 0
     whole: bool = False  # all are whole numbers
     length: float = 0  # of text: the mean over its distinct values, as are the next two
     codes: float = 0  # the share that have a digit and no space
@@ -55,18 +69,13 @@ class Profile:
         return self.least is not None and bool(low <= self.least <= self.greatest <= high)
 
     @property
-    def sentinel(self) -> Any:
-        """A number such as -999 that seems to stand for no value: the commonest, at one end, and round."""
-        value = self.commonest
-        if self.distinct < 10 or value not in (self.least, self.greatest) or self.commonest_rows < 5:
-            return None
-        digits = str(abs(int(value))) if value is not None and value == int(value) else ""
-        nines = len(digits) > 2 and set(digits) == {"9"}
-        return (
-            int(value)
-            if nines or (digits and value < 0 and (digits in ("1", "99") or value % 100 == 0))
-            else None
-        )
+    def sentinel(self) -> int | None:
+        """A number such as -1, -200 or 9999 that recurs at one end, and so may stand for no value."""
+        ends = ((self.least, self.least_rows), (self.greatest, self.greatest_rows))
+        for value, rows in ends if self.distinct >= 10 else ():
+            if (rows or 0) >= 5 and value == int(value) and _SENTINEL.fullmatch(str(int(value))):
+                return int(value)
+        return None
 
 
 def profile_column(connection: Connection, relation: str, rows: int, name: str, kind: str) -> Profile:
@@ -74,16 +83,11 @@ def profile_column(connection: Connection, relation: str, rows: int, name: str, 
     if not empty.is_scalar:
         [(filled,)] = connection.execute(f"SELECT count({column}) FROM {relation}").fetchall()
         return Profile(kind, rows, filled)
-    numbers = "NULL, NULL, NULL, FALSE"
-    if empty.is_number:
-        finite = "FILTER (isfinite(v))"
-        numbers = f"min(v) {finite}, max(v) {finite}, arg_max(v, n) {finite}, bool_and(v = trunc(v))"
-    [(distinct, filled, squares, top, least, greatest, commonest, whole, *text)] = connection.execute(
-        f"SELECT count(*), sum(n), sum(n::DOUBLE * n), max(n), {numbers}, "
-        f"{_TEXT if kind == 'VARCHAR' else '0, 0, 0, FALSE'} "
-        f"FROM (SELECT {column} AS v, count(*) AS n FROM {relation} WHERE {column} IS NOT NULL GROUP BY 1)"
-    ).fetchall()
-    if not distinct:
+    statistics = _ANY | (_NUMBERS if empty.is_number else _TEXT if kind == "VARCHAR" else {})
+    values = f"SELECT {column} AS v, count(*) AS n FROM {relation} WHERE {column} IS NOT NULL GROUP BY 1"
+    [row] = connection.execute(f"SELECT {', '.join(statistics.values())} FROM ({values})").fetchall()
+    found = dict(zip(statistics, row, strict=True))
+    if not found["distinct"]:
         return empty
-    concentration = (squares + (rows - filled) ** 2) / rows**2
-    return Profile(kind, rows, filled, distinct, concentration, least, greatest, commonest, top, whole, *text)
+    found["concentration"] = (found["concentration"] + (rows - found["filled"]) ** 2) / rows**2
+    return Profile(kind, rows, **found)

@@ -132,6 +132,7 @@ AMOUNT = Words(
 )
 SHIPPING = Words("shipping freight postage delivery handling versand* fracht porto port envio frete")
 CHARGE = Words("shipping freight postage fee* charge* tip versand* fracht porto *gebuhr frais envio frete")
+FLOW = Words("mov* transaction* transfer* order* sale* receipt* issue* adjust* change* *bewegung* mouvement*")
 BALANCE = Words(
     "balance stock inventory hand headcount *bestand saldo solde existencias giacenza остаток 库存"
 )
