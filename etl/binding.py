@@ -1,8 +1,10 @@
 """Checking a model against its sources' columns. No row is read, and all problems are reported together."""
 
+import datetime as dt
 import graphlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 
 import duckdb
 
@@ -16,6 +18,7 @@ from starlode.etl.state import SourceQuery
 from starlode.etl.values import can_be_time, is_number
 from starlode.warehouse.connection import Connection, reason
 from starlode.warehouse.errors import ModelError, UsageError, suggest
+from starlode.warehouse.model.checks import Checks
 from starlode.warehouse.model.model import ModelFile, Place
 from starlode.warehouse.model.problems import Problems
 from starlode.warehouse.star.formula import Aggregate, walk
@@ -44,10 +47,12 @@ def parse_queries(model_file: ModelFile, names: Iterable[str], problems: Problem
 
 def source_order(model_file: ModelFile, queries: Mapping[str, SourceQuery]) -> list[str]:
     """Each source after those that it reads."""
-    needs = {
-        name: [*(queries[name].inputs if name in queries else ()), *source.lookup]
-        for name, source in model_file.model.sources.items()
-    }
+    model = model_file.model
+    needs = {name: [*source.lookup] for name, source in model.sources.items()}
+    for name, source in model.sources.items():
+        needs[name] += queries[name].inputs if name in queries else ()
+        referred = (model.dimensions[dimension].source for dimension in (source.checks or Checks()).exists)
+        needs[name] += [other for other in referred if other and other != name]
     try:
         return list(graphlib.TopologicalSorter(needs).static_order())
     except graphlib.CycleError as error:
@@ -105,16 +110,12 @@ class Binder:
         if source.clean:
             from starlode.etl.cleaning.clean import clean
 
-            try:
-                rows = clean(
-                    self._connection, self._model_file, name, empty(columns | LINEAGE), count=False
-                ).sql
-            except ModelError as error:
-                self._problems.add(
-                    self._place_of(error, ("sources", name, "clean")), error.message, error.hint
-                )
+            with self._gathered(("sources", name, "clean")):
+                rows = empty(columns | LINEAGE)
+                rows = clean(self._connection, self._model_file, name, rows, count=False).sql
+                columns = own_columns(columns_of(self._connection, rows))
+            if self._problems.within(("sources", name, "clean")):
                 return None
-            columns = own_columns(columns_of(self._connection, rows))
         for other, match in source.lookup.items():
             place = ("sources", name, "lookup", other)
             if other in self.columns:
@@ -122,11 +123,29 @@ class Binder:
                     columns = plan_lookup(name, columns, other, self.columns[other], match).columns
             if other not in self.columns or self._problems.within(place):
                 return None
+        if source.checks:
+            self._checks(name, columns)
         return columns
 
-    def _place_of(self, error: ModelError, below: Place) -> Place:
-        places = (place for place in self._model_file.lines if place[: len(below)] == below)
-        return next((place for place in places if self._model_file.location(place) == error.location), below)
+    def _checks(self, name: str, columns: Columns) -> None:
+        from starlode.etl.checks.freshness import latest_instant
+        from starlode.etl.checks.rules import failed_checks
+
+        arguments = (self._connection, self._model_file, name, empty(columns | LINEAGE), columns)
+        with self._gathered(("sources", name, "checks")):
+            failed_checks(*arguments)
+        with self._gathered(("sources", name, "checks", "freshness")):
+            latest_instant(*arguments, dt.datetime.now(dt.UTC))
+
+    @contextmanager
+    def _gathered(self, below: Place) -> Iterator[None]:
+        """Record the error of a part that raises its own, at the line that it names."""
+        try:
+            yield
+        except ModelError as error:
+            places = (place for place in self._model_file.lines if place[: len(below)] == below)
+            place = next((p for p in places if self._model_file.location(p) == error.location), below)
+            self._problems.add(place, error.message, error.hint)
 
     def _dimension(self, name: str) -> None:
         spec, place = self._model.dimensions[name], ("dimensions", name)

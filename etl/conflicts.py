@@ -1,6 +1,6 @@
 """Finding keys that have different values, and showing them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from starlode.etl.rows import equal, matching
 from starlode.etl.run import Run
@@ -16,6 +16,19 @@ def sharing_a_key(run: Run, rows: str, key: Sequence[str]) -> str | None:
     names = identifiers(key)
     repeated = run.keep_any(f"SELECT {names} FROM ({rows}) GROUP BY {names} HAVING count(*) > 1")
     return repeated and run.keep(matching(rows, repeated, key))
+
+
+def of_latest_load(run: Run, rows: str, key: Iterable[str], first_by: str = "") -> str:
+    """Each key's rows of the last load that brought any, after ranking by `first_by`. `rows` are flagged.
+
+    A row that this load read again counts as of this load, if the load also brought a new one.
+    """
+    key_rows, now = f"PARTITION BY {identifiers(key)}", run.draft.id
+    seen = f"CASE WHEN _again AND max(_load) OVER ({key_rows}) = {now} THEN {now} ELSE _load END"
+    return (
+        f"FROM (SELECT *, {seen} AS _seen FROM ({rows})) "
+        f"QUALIFY rank() OVER ({key_rows} ORDER BY {first_by}_seen DESC) = 1"
+    )
 
 
 def find_conflicts(

@@ -7,7 +7,7 @@ from starlode.etl.lineage import LINEAGE
 from starlode.etl.rows import empty, named
 from starlode.etl.run import columns_of
 from starlode.warehouse.connection import Connection
-from starlode.warehouse.quoting import identifier
+from starlode.warehouse.quoting import identifier, literals
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Feed:
     rows: str
     added: str | None = None
     removed: str | None = None
-    reread: str | None = None  # read again in this load, and unchanged
+    reread: tuple[int, ...] = ()  # the `_file` of earlier readings of the files that this load read again
     departed: str | None = None  # the `_id` of every row that is kept but is no longer in its file
     anew: bool = False  # any row may have changed, so readers start from `rows`
 
@@ -32,10 +32,8 @@ class Feed:
 
     def through(self, step: Callable[[str], str], columns: dict[str, str]) -> "Feed":
         """The feed after a `step` that treats each row by itself."""
-        added, removed, reread = (rows and step(rows) for rows in (self.added, self.removed, self.reread))
-        return replace(
-            self, columns=columns, rows=step(self.rows), added=added, removed=removed, reread=reread
-        )
+        added, removed = (rows and step(rows) for rows in (self.added, self.removed))
+        return replace(self, columns=columns, rows=step(self.rows), added=added, removed=removed)
 
     def value(self, text: str) -> str:
         return value_sql(text, self.columns)
@@ -49,9 +47,10 @@ class Feed:
         return columns_of(connection, f"SELECT {named(values)} FROM ({empty(columns)})")
 
     def flagged(self, rows: str) -> str:
-        """`rows` with the column `_present`: whether the row is still in its file."""
+        """`rows` with `_present`, if the row is still in its file, and `_again`, if this load read it there."""
         present = f"_id NOT IN (SELECT _id FROM ({self.departed}))" if self.departed else "TRUE"
-        return f"SELECT *, {present} AS _present FROM ({rows})"
+        again = f"_present AND _file IN ({literals(self.reread)})" if self.reread else "FALSE"
+        return f"SELECT *, {again} AS _again FROM (SELECT *, {present} AS _present FROM ({rows}))"
 
 
 def find_column(text: str, columns: Iterable[str]) -> str | None:

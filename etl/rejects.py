@@ -66,14 +66,18 @@ class Rejects:
             self._stop(source, limit)
         return count
 
-    def forget(self, source: str, stage: Stage, series: Collection[int] | None = None) -> None:
-        """Drop the stored rejects that are about to be judged again: all of a stage's, or some files'."""
+    def forget(
+        self, source: str, stage: Stage, series: Collection[int] | None = None, ids: str | None = None
+    ) -> None:
+        """Drop the stored rejects that are about to be judged again: a stage's, some files' or some rows'."""
         condition = f"source = {literal(source)} AND _stage = {literal(stage)}"
         if series is not None:
             files = [
                 n for n, reading in enumerate(self._run.sources[source].readings) if reading.series in series
             ]
             condition += f" AND _id // {ROWS * CELLS} IN ({literals(files)})"
+        if ids is not None:
+            condition += f" AND _id IN (SELECT _id FROM ({ids}))"
         self._forgotten.append(f"({condition})")
 
     def ids(self, source: str, stage: Stage) -> str | None:

@@ -48,9 +48,11 @@ def carry_over(run: Run, members: Members, source_rows: str | None) -> None:
     if dimension.business_key:
         values[INFERRED_COLUMN] = f"a.{INFERRED_COLUMN}"
     if dimension.tracked:
-        # A member that had no history begins as an inferred one does: its first row fills it in.
+        # A member that had no history has always been as it is, unless a change log knows better.
+        history = run.model.dimensions[dimension.name].history
+        origin = "NULL" if history and history.effective else f"CASE WHEN NOT a.{INFERRED_COLUMN} THEN -1 END"
         first = {"valid_from": EARLIEST, "valid_to": "CAST(NULL AS TIMESTAMP)", "is_current": "TRUE"}
-        first |= {"_since": EARLIEST, "_id": "CAST(NULL AS BIGINT)"}
+        first |= {"_since": EARLIEST, "_id": f"CAST({origin} AS BIGINT)"}
         values |= {column: f"a.{column}" for column in first} if old.tracked else first
     elif old.tracked:
         rows += " AND is_current"

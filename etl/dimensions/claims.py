@@ -6,7 +6,7 @@ is a large fact's, so all the choosing is done on them.
 
 from collections.abc import Mapping, Sequence
 
-from starlode.etl.conflicts import find_conflicts, sharing_a_key
+from starlode.etl.conflicts import find_conflicts, of_latest_load, sharing_a_key
 from starlode.etl.feed import Feed
 from starlode.etl.intake.readers import feeds_a_fact
 from starlode.etl.rows import any_known, lacking, matching, named, union
@@ -48,7 +48,7 @@ class Claims:
         orders = {
             by: self._feed.value(self._rules[name].latest_by or "") for name, by in self._latest_by.items()
         }
-        values = f"SELECT {named(self._values | orders)}, _id, _load FROM ({rows})"
+        values = f"SELECT {named(self._values | orders)}, _id, _file, _load FROM ({rows})"
         return f"FROM ({values}) WHERE {any_known(self.key)}"
 
     def gather(self, keys: str | None) -> tuple[str, str | None]:
@@ -58,7 +58,7 @@ class Claims:
         latest = "".join(f", max({by}) AS {by}" for by in self._latest_by.values())
         claims = self._run.keep(
             f"SELECT {identifiers(self._values)}, _present, count(*) AS _votes, max(_id) AS _id, "
-            f"max(_load) AS _load{latest} FROM ({rows}) GROUP BY ALL"
+            f"max(_load) AS _load, bool_or(_again) AS _again{latest} FROM ({rows}) GROUP BY ALL"
         )
         if self.effective:
             self._check_times(claims)
@@ -108,11 +108,8 @@ class Claims:
         run, name = self._run, self._dimension.name
         key = {column: column for column in self.key} | ({"_since": self.effective} if self.effective else {})
         rows = f"FROM ({contested}) WHERE _present"
-        if self._feed.reread:
-            again = f"SELECT * REPLACE ({run.draft.id} AS _load) FROM ({self.project(self._feed.reread)})"
-            rows = union(rows, matching(again, f"FROM ({contested}) WHERE _load = {run.draft.id}", key))
         if self._spec.history or not feeds_a_fact(run, self._source):
-            rows = f"FROM ({rows}) QUALIFY _load = max(_load) OVER (PARTITION BY {identifiers(key)})"
+            rows = of_latest_load(run, rows, key)
         open_columns = [column for column in self.attributes if column not in self._rules]
         if conflicts := find_conflicts(run, self._source, rows, key, open_columns):
             raise run.error(

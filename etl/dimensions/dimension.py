@@ -46,11 +46,9 @@ def _redefined(run: Run, members: Members) -> bool:
 
 def _keys_in_doubt(run: Run, members: Members, claims: Claims, feed: Feed) -> str | None:
     """The keys whose values may have changed. A new row that agrees with its member changes nothing."""
-    added, removed, reread = (
-        rows and claims.project(rows) for rows in (feed.added, feed.removed, feed.reread)
-    )
+    added, removed = (rows and claims.project(rows) for rows in (feed.added, feed.removed))
     if versions.is_backdated(run, members, claims):
-        added = union(added, reread)
+        added = union(added, f"FROM ({feed.flagged(claims.project(feed.rows))}) WHERE _again")
     elif added and not claims.effective:
         settled = f"FROM ({members.rows})"
         if members.dimension.business_key:

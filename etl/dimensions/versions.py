@@ -57,7 +57,7 @@ def update_versions(run: Run, members: Members, claims: Claims, feed: Feed, keys
             latest = union(lacking(latest, known, key), known)  # an old extract overwrites nothing
     note_extract(run, members, claims, feed)
     if stored:
-        # A member without an `_id` has only been inferred, or had no history: it is no observation.
+        # A member without an `_id` has only been inferred, so nothing has been observed of it.
         earlier = f"SELECT {identifiers([*key, *tracked])}, _id, _since FROM ({stored}) WHERE _id IS NOT NULL"
         observed = union(observed, lacking(earlier, observed, [*key, "_since"]))
     elif not claims.effective:

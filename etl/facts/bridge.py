@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 
-from starlode.etl.conflicts import find_conflicts
+from starlode.etl.conflicts import find_conflicts, of_latest_load
 from starlode.etl.dimensions.members import Members
 from starlode.etl.facts.joins import finds_member
 from starlode.etl.feed import Feed
+from starlode.etl.lineage import LINEAGE
 from starlode.etl.rows import any_known, named, numbered, union
 from starlode.etl.run import Run
 from starlode.etl.values import as_key, common_type
@@ -26,7 +27,12 @@ class Bridge:
         self._match = numbered("match", map(feed.value, self._spec.match or self._role.key))
         self._key = numbered("key", map(feed.value, self._spec.key))
         weight = feed.value(self._spec.weight) if self._spec.weight else "1"
-        values = {**self._match, **self._key, WEIGHT_COLUMN: weight, "_id": "_id", "_load": "_load"}
+        values = {
+            **self._match,
+            **self._key,
+            WEIGHT_COLUMN: weight,
+        }
+        values |= {name: name for name in LINEAGE}
         self._list, self._kinds = named(values), feed.types(run.connection, values)
         self._columns = {link.column: "INTEGER", members.dimension.key_column: "INTEGER"}
         if link.weighted:
@@ -67,12 +73,13 @@ class Bridge:
             column: as_key(f"l.{name}", self._kinds[name], members.columns[column])
             for column, name in zip(members.key, self._key, strict=True)
         }
-        pair = f"PARTITION BY f._id, {', '.join(values.values())}"
-        found = run.keep(
+        joined = (
             f"SELECT l.*, f._id AS _fact, f._at FROM ({rows}) AS f JOIN (FROM ({links}) "
-            f"WHERE {any_known(list(self._key))}) AS l ON {self._matches(key)} "
-            f"QUALIFY rank() OVER ({pair} ORDER BY l._present DESC, l._load DESC) = 1"
+            f"WHERE {any_known(list(self._key))}) AS l ON {self._matches(key)}"
         )
+        if self._spec.weight:
+            joined = of_latest_load(run, joined, ["_fact", *self._key], "_present DESC, ")
+        found = run.keep(joined)
         self._check_weights(found)
         members.infer(f"SELECT {named(values)} FROM ({found}) AS l")
         resolved = (

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from starlode.etl.conflicts import find_conflicts, sharing_a_key
+from starlode.etl.conflicts import find_conflicts, of_latest_load, sharing_a_key
 from starlode.etl.feed import Feed
 from starlode.etl.rows import distinct, equal, matching, named, numbered, union, with_ids, without_ids
 from starlode.etl.run import Run
@@ -52,7 +52,7 @@ class _Upsert:
         self._spec = spec = run.model.facts[name]
         self._key = numbered("key", map(feed.value, spec.key))
         self._latest = {"_latest": feed.value(spec.latest_by)} if spec.latest_by else {}
-        self._order = f"{'_latest DESC NULLS LAST, ' if spec.latest_by else ''}_load DESC"
+        self._order = "_latest DESC NULLS LAST, " if spec.latest_by else ""
         self._partition = f"PARTITION BY {identifiers(self._key)}"
 
     def from_scratch(self) -> Changes:
@@ -94,25 +94,19 @@ class _Upsert:
         return f"SELECT * EXCLUDE ({identifiers(self._key | self._latest)}) FROM ({rows})"
 
     def _wins(self) -> str:
-        return f"row_number() OVER ({self._partition} ORDER BY {self._order}, _id DESC) = 1"
+        return f"row_number() OVER ({self._partition} ORDER BY {self._order}_load DESC, _id DESC) = 1"
 
     def _not_deleted(self, rows: str) -> str:
         condition = self._spec.delete_when
         return f"FROM ({rows}) WHERE ({self._feed.value(condition)}) IS NOT TRUE" if condition else rows
 
     def _check(self, contest: str) -> None:
-        """Stop if different rows tie for a key. A row that this load read again is of this load."""
+        """Stop if different rows tie for a key."""
         run, spec = self._run, self._spec
         if spec.pick:
             return
-        if self._feed.reread:
-            again = f"SELECT * REPLACE ({run.draft.id} AS _load) FROM ({self._keyed(self._feed.reread)})"
-            new = f"FROM ({contest}) WHERE _load = {run.draft.id}"
-            contest = union(contest, matching(again, new, self._key))
-        tied = (
-            f"FROM (FROM ({contest}) QUALIFY rank() OVER ({self._partition} ORDER BY {self._order}) = 1) "
-            f"QUALIFY count(*) OVER ({self._partition}) > 1"
-        )
+        latest = of_latest_load(run, self._feed.flagged(contest), self._key, self._order)
+        tied = f"FROM ({latest}) QUALIFY count(*) OVER ({self._partition}) > 1"
         key = dict(zip(self._key, spec.key, strict=True))
         if conflicts := find_conflicts(run, spec.source, tied, key, list(self._feed.columns)):
             rule = f"with the same {spec.latest_by}" if spec.latest_by else "in one load"

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 
 from starlode.etl import run as sizes
 from starlode.etl.rows import union, without_ids
@@ -35,12 +36,13 @@ def write_ordered(run: Run, fact: FactTable, columns: str, table: str, rows: int
 def without_rows(run: Run, fact: FactTable, table: Table, ids: str) -> list[DataFile]:
     """The table's files, with those that hold any of `ids` rewritten without them."""
     paths = [file_pattern(run.draft.store.folder / file.path) for file in table.files]
-    holding = run.fetch(
-        f"SELECT DISTINCT file_index FROM (SELECT _id, file_index FROM read_parquet({literal(paths)}, "
-        f"hive_partitioning = false)) SEMI JOIN ({ids}) USING (_id)"
+    reader = f"read_parquet({literal(paths)}, hive_partitioning = false, filename = '_path')"
+    found = run.fetch(
+        f"SELECT DISTINCT _path FROM (SELECT _id, _path FROM {reader}) SEMI JOIN ({ids}) USING (_id)"
     )
+    holding = {Path(path).name for (path,) in found}
     files = list(table.files)
-    for (index,) in holding:
+    for index in (index for index, file in enumerate(files) if Path(file.path).name in holding):
         rest = without_ids(run.draft.select(table, [files[index]]), ids)
         files[index] = run.write(fact.table, f"{rest} ORDER BY {order_of(fact)}", date_keys(run, fact))
     return [file for file in files if file.rows]

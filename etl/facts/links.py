@@ -83,7 +83,7 @@ class Linker:
                     f"coalesce({alias}.{self._members[link.dimension].surrogate}, {UNKNOWN_KEY})"
                 )
         values = {column: f"f.{name}" for name, column in self._names.items()}
-        return f"SELECT {named(keys | values)}, f._id FROM ({projected}) AS f{joins}"
+        return f"SELECT {named(keys | values | {'_id': 'f._id'})} FROM ({projected}) AS f{joins}"
 
     def not_a_date(self, link: Link, id: int, count: int) -> DataError:
         run, fact = self._run, self._fact

@@ -44,12 +44,12 @@ def cleaned_feed(run: Run, name: str, feed: Feed, rejects: Rejects) -> Feed:
         run.update_source(name, fitted=as_stored(fitted))
         _report(run, name, cleaned, offered, rejects)
     rows = added if anew and added else with_ids(apply(feed.rows))
-    removed, reread = (part and with_ids(apply(part)) for part in (feed.removed, feed.reread))
+    removed = feed.removed and with_ids(apply(feed.removed))
     columns = own_columns(run.columns(rows))
     departed = feed.departed
     if departed and cleaning.unpivot:
         departed = f"SELECT _id + unnest(range({len(feed.columns) + 1})) AS _id FROM ({departed})"
-    return Feed(columns, rows, added, removed, reread, departed, anew)
+    return Feed(columns, rows, added, removed, feed.reread, departed, anew)
 
 
 def _report(run: Run, name: str, cleaned: Cleaned, offered: str, rejects: Rejects) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from starlode.etl.conflicts import find_conflicts, sharing_a_key
+from starlode.etl.conflicts import find_conflicts, of_latest_load, sharing_a_key
 from starlode.etl.feed import Feed, find_column
 from starlode.etl.rows import matching, named, numbered, union, without_ids
 from starlode.etl.run import Run
@@ -66,7 +66,7 @@ def look_up(run: Run, name: str, feed: Feed, other: str, others: Feed) -> Feed:
     changed = None if anew or not others.changed else keyed(union(others.added, others.removed))
     if anew or changed:
         contest = matching(candidates, changed, key) if changed else candidates
-        _check(run, name, other, lookup, contest, others.reread and keyed(others.reread))
+        _check(run, name, other, lookup, contest)
 
     def join(rows: str) -> str:
         wanted = candidates if rows == feed.rows else matching(candidates, own_keyed(rows), key)
@@ -85,15 +85,11 @@ def look_up(run: Run, name: str, feed: Feed, other: str, others: Feed) -> Feed:
     return replace(feed.through(join, lookup.columns), anew=anew)
 
 
-def _check(run: Run, name: str, other: str, lookup: Lookup, rows: str, reread: str | None) -> None:
+def _check(run: Run, name: str, other: str, lookup: Lookup, rows: str) -> None:
     key = list(lookup.own)
     if not (contest := sharing_a_key(run, rows, key)):
         return
-    contest = f"FROM ({contest}) WHERE _present"
-    if reread:
-        again = f"SELECT * REPLACE ({run.draft.id} AS _load) FROM ({reread})"
-        contest = union(contest, matching(again, f"FROM ({contest}) WHERE _load = {run.draft.id}", key))
-    latest = f"FROM ({contest}) QUALIFY _load = max(_load) OVER (PARTITION BY {identifiers(key)})"
+    latest = of_latest_load(run, f"FROM ({contest}) WHERE _present", key)
     shown = dict(zip(key, lookup.shown, strict=True))
     if conflicts := find_conflicts(run, other, latest, shown, list(lookup.brought.values())):
         raise run.error(

@@ -33,6 +33,8 @@ def parse_source_sql(text: str, sources: Collection[str], *, changes_grain: bool
         raise UsageError("This SQL is nested too deeply.") from None
     if len(statements) != 1 or not isinstance(query := statements[0], exp.Query | exp.Pivot | exp.Values):
         raise UsageError("A source's `sql` must be one SELECT.")
+    for clause in list(query.find_all(exp.From)):
+        _lift_joins(clause)
     tables = list(_source_tables(query, sources))
     inputs = tuple(dict.fromkeys(name for _, name in tables))
     joins = () if changes_grain else tuple(filter(None, map(_join_check, query.find_all(exp.Select))))
@@ -48,6 +50,17 @@ def parse_source_sql(text: str, sources: Collection[str], *, changes_grain: bool
     )
     traced = f"SELECT {lineage}{text[tokens[0].end + 1 :]}"
     return SourceQuery(sql=text, inputs=inputs, joins=joins, base=base, traced=traced)
+
+
+def _lift_joins(clause: exp.From) -> None:
+    """In `FROM (a JOIN b)`, and where FROM comes first, the parser hangs the joins on the first table."""
+    table = clause.this
+    while isinstance(table, exp.Subquery) and not table.alias and isinstance(table.this, exp.Table):
+        table = table.this
+    if isinstance(clause.parent, exp.Select) and isinstance(table, exp.Table) and table.args.get("joins"):
+        clause.parent.set("joins", [*table.args["joins"], *(clause.parent.args.get("joins") or ())])
+        table.set("joins", None)
+        clause.set("this", table)
 
 
 def _source_tables(query: exp.Expr, sources: Collection[str]) -> Iterator[tuple[exp.Table, str]]:

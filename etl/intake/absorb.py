@@ -45,7 +45,9 @@ def absorb(run: Run, copy: Copy, delivery: Delivery) -> None:
         first_read = [len(earlier) + n for n, r in enumerate(delivery.readings) if r.series not in again]
         is_new = f"list_contains({literal(first_read)}, _file)" if first_read else "FALSE"
         is_new += f" OR _id IN ({gained})" if gained else ""
-        new, copy.reread = f"FROM ({read}) WHERE {is_new}", f"FROM ({read}) WHERE NOT ({is_new})"
+        new = f"FROM ({read}) WHERE {is_new}"
+        if not delivery.cursor:
+            copy.reread = tuple(n for n, reading in enumerate(earlier) if reading.series in again)
     if (
         len({reading.series for reading in run.sources[source].readings}) > 1
         and not run.model.sources[source].key

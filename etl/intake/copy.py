@@ -29,7 +29,7 @@ class Copy:
         self._departed = (stored and run.stored(departed_table(source))) or Table(columns=_DEPARTED)
         self._added: str | None = None
         self._deleted: str | None = None
-        self.reread: str | None = None
+        self.reread: tuple[int, ...] = ()
         self.reshaped = False
 
     @property

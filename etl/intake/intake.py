@@ -143,8 +143,7 @@ class _Intake:
         absorb(
             run, copy, Delivery(f"FROM {batch.relation}", batch.rows, readings, frozenset(replaced), cursor)
         )
-        if not copy.reread:
-            batch.close()
+        batch.close()
 
     def _without_dropped(self, columns: dict[str, str]) -> dict[str, str]:
         return {name: kind for name, kind in columns.items() if not find_column(name, self._source.drop)}

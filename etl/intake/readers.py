@@ -35,12 +35,12 @@ def matches_by_key(run: Run, source: str, columns: Iterable[str]) -> bool:
 
 
 def implied_key(run: Run, source: str, columns: Iterable[str]) -> list[str]:
-    """For a source that SQL reads: the columns by which the model identifies its rows, if it shows that.
+    """SQL knows nothing of keys, so a row that a changed file has replaced must be taken out before it."""
+    return row_key(run, source, columns) if _queries(run, source) else []
 
-    SQL knows nothing of keys, so a row that a changed file has replaced must be taken out before it.
-    """
-    if not _queries(run, source):
-        return []
+
+def row_key(run: Run, source: str, columns: Iterable[str]) -> list[str]:
+    """The columns by which the model identifies the source's rows, if it shows that."""
     columns = list(columns)
     found = ([find_column(text, columns) for text in key] for key in _keys(run, source))
     return max(([name for name in key if name] for key in found if key and all(key)), key=len, default=[])

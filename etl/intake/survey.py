@@ -23,7 +23,7 @@ class Survey:
     def __init__(self, run: Run, source: str, paths: Sequence[Path], *, reread: bool) -> None:
         self._run, self._source = run, source
         self._before = run.sources[source].files
-        self.paths = {_name(path, run.model_file.folder): path for path in paths}
+        self.paths = {name_of(path, run.model_file.folder): path for path in paths}
         self.known = dict(self._before)
         self.to_read: list[str] = []
         self.same: set[str] = set()  # those of `to_read` that are read again only because `reread` says so
@@ -38,14 +38,14 @@ class Survey:
     def check_unchanged(self) -> None:
         """A file that is still being written has been read in part."""
         for name in self.to_read:
-            if _stamp(self.paths[name]) != self._now[name].stamp:
+            if stamp_of(self.paths[name]) != self._now[name].stamp:
                 raise DataError(
                     "The file changed while it was being read.", hint="Load again.", location=name
                 )
 
     def _look(self, name: str) -> KnownFile:
         path, before = self.paths[name], self._before.get(name)
-        stamp = _stamp(path)
+        stamp = stamp_of(path)
         return KnownFile(
             stamp=stamp, digest=before.digest if before and before.stamp == stamp else _digest(path)
         )
@@ -117,11 +117,11 @@ class Survey:
             self._run.summaries[self._source].notes.append(f"{counted(len(names), 'file')} {what}: {shown}")
 
 
-def _name(path: Path, project: Path) -> str:
+def name_of(path: Path, project: Path) -> str:
     return (path.relative_to(project) if path.is_relative_to(project) else path).as_posix()
 
 
-def _stamp(path: Path) -> tuple[int, int, int]:
+def stamp_of(path: Path) -> tuple[int, int, int]:
     try:
         status = path.stat()
     except OSError as error:

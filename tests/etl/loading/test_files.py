@@ -1,0 +1,222 @@
+"""What happens to the rows when files come, go, repeat and change."""
+
+import os
+from decimal import Decimal
+
+import pytest
+
+import starlode
+
+HEADER = "id,day,amount"
+JANUARY = ["1,2024-01-01,10", "2,2024-01-02,20", "3,2024-01-03,30"]
+
+
+@pytest.fixture
+def shop(project):
+    project.model("""
+        sources:
+          lines:
+            path: in/*.csv
+        dimensions:
+          date: {type: date}
+        facts:
+          sales:
+            source: lines
+            dimensions: {date: day}
+            measures: {amount: sum(amount)}
+    """)
+    project.write("in/a.csv", HEADER, *JANUARY)
+    return project
+
+
+def amounts(project):
+    return [amount for (amount,) in project.sql("SELECT amount FROM fact_sales ORDER BY 1")]
+
+
+def on_source(project, setting):
+    project.edit("path: in/*.csv", f"path: in/*.csv\n    {setting}")
+
+
+def keyed(project):
+    project.edit("source: lines", "source: lines\n    key: id")
+
+
+def test_a_rerun_or_a_second_download_changes_nothing_and_says_why(shop):
+    shop.load()
+    shop.write("in/a (1).csv", HEADER, *JANUARY)
+    os.utime(shop.folder / "in/a.csv")
+    summary = shop.load()
+    assert not summary.changed
+    assert "same content as another: in/a (1).csv (as in/a.csv)" in str(summary)
+    assert "1 file unchanged" in str(summary)
+    assert shop.snapshot.id == 1
+
+
+def test_only_new_files_are_read_and_a_missing_one_keeps_its_rows(shop):
+    shop.load()
+    first = shop.files("fact_sales")
+    shop.write("in/b.csv", HEADER, "4,2024-02-01,40")
+    assert shop.load().sources[0].read == 1
+    assert shop.files("fact_sales")[:1] == first
+    shop.remove("in/a.csv")
+    shop.remove("in/b.csv")
+    assert "2 files no longer there" in str(shop.load())
+    assert amounts(shop) == [10, 20, 30, 40]
+
+
+def test_a_source_with_no_file_at_all_is_an_error(shop):
+    shop.remove("in/a.csv")
+    assert "in/*.csv" in shop.refused()
+
+
+def test_identical_rows_are_kept_also_as_a_file_grows(shop):
+    shop.write("in/a.csv", HEADER, JANUARY[0], JANUARY[0])
+    shop.load()
+    shop.write("in/a.csv", HEADER, JANUARY[0], JANUARY[1], JANUARY[0], JANUARY[0])
+    summary = shop.load()
+    assert (summary.sources[0].loaded, summary.sources[0].unchanged) == (2, 2)
+    assert amounts(shop) == [10, 10, 10, 20]
+
+
+@pytest.mark.parametrize(
+    ("rows", "replaced", "appended"),
+    [
+        (["4,2024-01-04,40"], [40], [10, 20, 30, 40]),
+        ([*JANUARY[1:], "4,2024-01-04,40"], [20, 30, 40], [10, 20, 30, 40]),
+        ([], [], [10, 20, 30]),
+    ],
+    ids=["tonight's rows", "a rolling window", "an empty export"],
+)
+def test_a_file_that_loses_rows_stops_the_load_until_the_model_says_what_that_means(
+    shop, rows, replaced, appended
+):
+    shop.load()
+    shop.write("in/a.csv", HEADER, *rows)
+    message = shop.refused()
+    assert "in/a.csv row 2" in message
+    assert "on_change: replace" in message
+    assert "on_change: append" in message
+    on_source(shop, "on_change: replace")
+    assert shop.load(dry_run=True).facts[0].rows == len(replaced)
+    shop.edit("replace", "append")
+    shop.load()
+    assert amounts(shop) == appended
+
+
+def test_with_a_key_an_overwritten_file_is_upserted_and_missing_rows_stay(shop):
+    keyed(shop)
+    shop.load()
+    shop.write("in/a.csv", HEADER, "3,2024-01-03,33", "4,2024-01-04,40")
+    summary = shop.load()
+    assert (summary.added, summary.updated, summary.deleted) == (1, 1, 0)
+    assert amounts(shop) == [10, 20, 33, 40]
+    shop.write("in/a.csv", HEADER, *JANUARY)
+    shop.load()
+    assert amounts(shop) == [10, 20, 30, 40]
+
+
+def test_an_old_export_downloaded_again_does_not_undo_later_updates(shop):
+    keyed(shop)
+    shop.load()
+    shop.write("in/a.csv", HEADER, "3,2024-01-03,33")
+    shop.load()
+    shop.write("in/old.csv", HEADER, *JANUARY)
+    assert not shop.load().changed
+
+
+def test_a_rotated_file_keeps_its_rows_under_its_new_name(shop):
+    on_source(shop, "on_change: replace")
+    shop.load()
+    (shop.folder / "in/a.csv").rename(shop.folder / "in/january.csv")
+    shop.write("in/a.csv", HEADER, "4,2024-02-01,40")
+    shop.load()
+    assert amounts(shop) == [10, 20, 30, 40]
+    shop.write("in/january.csv", HEADER, *JANUARY[:2])
+    assert shop.load().deleted == 1
+
+
+@pytest.mark.parametrize("together", [True, False], ids=["one load", "two loads"])
+def test_overlapping_exports_stop_the_load_and_show_the_days(shop, together):
+    if not together:
+        shop.load()
+    shop.write("in/b.csv", HEADER, *JANUARY[1:], "4,2024-01-04,40")
+    message = shop.refused()
+    assert "in/b.csv repeats 2 rows of in/a.csv, from 2024-01-02 to 2024-01-03" in message
+    assert "`key`" in message
+    on_source(shop, "repeated_rows: keep")
+    assert shop.load(dry_run=True).facts[0].rows == 6
+    shop.edit("keep", "skip")
+    shop.load()
+    assert amounts(shop) == [10, 20, 30, 40]
+
+
+def test_files_may_share_days_if_their_rows_differ(shop):
+    shop.write("in/other_store.csv", HEADER, "7,2024-01-01,10")
+    assert shop.load().added == 4
+
+
+def test_a_column_may_appear_or_widen_but_not_vanish(shop):
+    keyed(shop)
+    shop.load()
+    shop.write("in/b.csv", f"{HEADER},note", "A4,2024-01-04,0.125,hello", "3,2024-01-03,31,again")
+    shop.load()
+    assert amounts(shop) == [Decimal("0.125"), 10, 20, 31]
+    shop.write("in/c.csv", "id,day,note", "5,2024-01-05,none")
+    assert "amount" in shop.refused()
+
+
+def test_a_new_setting_reads_the_files_again_and_keeps_the_rows_of_those_that_are_gone(shop):
+    shop.edit("    measures", "    attributes: [note]\n    measures")
+    shop.write("in/a.csv", f"{HEADER},note", "1,2024-01-01,10,?")
+    shop.write("in/b.csv", f"{HEADER},note", "2,2024-01-02,20,?", "3,2024-01-02,30,fine")
+    shop.load()
+    shop.remove("in/a.csv")
+    on_source(shop, "nulls: ['?']")
+    shop.load()
+    assert shop.sql("SELECT amount, note FROM fact_sales ORDER BY 1") == [(10, "?"), (20, None), (30, "fine")]
+
+
+def test_small_files_are_compacted(shop):
+    for number in range(9):
+        shop.write(f"in/{number}.csv", HEADER, f"{number},2023-0{9 - number}-01,1")
+        shop.load()
+    assert len(shop.files("fact_sales")) == len(shop.files("source/lines")) == 2
+    assert shop.files("fact_sales")[0].ranges == {"date_key": (20230201, 20240103)}
+    assert sum(amounts(shop)) == 69
+
+
+def test_a_second_load_is_told_that_one_is_running(shop):
+    with shop.warehouse.store.begin(), pytest.raises(starlode.BusyError):
+        shop.load(wait=0.01)
+
+
+def test_rejects_stop_the_load_unless_allowed_and_are_kept_with_their_reasons(shop):
+    shop.write("in/a.csv", HEADER, *JANUARY, "4,2024-01-04,forty")
+    message = shop.refused()
+    assert "in/a.csv row 5, amount 'forty'" in message
+    assert "max_rejects" in message
+    assert [row[:5] for row in shop.warehouse.rejects().rows()] == [
+        ("lines", "in/a.csv", 5, "amount", "forty")
+    ]
+    on_source(shop, "max_rejects: 24%")
+    assert "more than the 24% allowed" in shop.refused()
+    shop.edit("24%", "25%")
+    assert "4 rows read from 1 file = 3 loaded + 1 rejected" in str(shop.load())
+    assert len(shop.warehouse.rejects("lines").rows()) == 1
+    shop.write("in/a.csv", HEADER, *JANUARY, "4,2024-01-04,40")
+    shop.load()
+    assert amounts(shop) == [10, 20, 30, 40]
+    assert shop.warehouse.rejects().rows() == []
+
+
+def test_python_tables_are_loaded_as_an_overwritten_file_is(shop):
+    import pyarrow as pa
+
+    keyed(shop)
+    shop.edit("path: in/*.csv", "python: true")
+    assert "tables=" in shop.refused(starlode.UsageError)
+    assert "'lines'" in shop.refused(starlode.UsageError, tables={"line": None})
+    shop.load(tables={"lines": pa.table({"id": [1, 2], "day": [20240101] * 2, "amount": [1, 2]})})
+    shop.load(tables={"lines": pa.table({"id": [2, 3], "day": [20240101] * 2, "amount": [5, 3]})})
+    assert not shop.load().changed
+    assert amounts(shop) == [1, 3, 5]
