@@ -25,7 +25,7 @@ NEXT_COMMANDS = (
 
 
 def demo(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="A new or empty folder.")] = Path(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")] = Path(
         "starlode-demo"
     ),
 ) -> None:
