@@ -10,6 +10,7 @@ from starlode.warehouse.model.model import Model
 from starlode.warehouse.star.star import Star
 
 FORMAT_VERSION = 1
+ROW_COUNT = "row_count"  # SQL has no table without columns, so a fact that only counts shows this one, of 1s
 
 Action = Literal["load", "rollback", "save", "drop"]
 
@@ -36,7 +37,8 @@ class Table(_Stored, frozen=True, kw_only=True):
     @property
     def public_columns(self) -> dict[str, str]:
         """Without those that start with an underscore, which are the loader's own."""
-        return {name: kind for name, kind in self.columns.items() if not name.startswith("_")}
+        public = {name: kind for name, kind in self.columns.items() if not name.startswith("_")}
+        return public or {ROW_COUNT: "INTEGER"}
 
     @property
     def rows(self) -> int:

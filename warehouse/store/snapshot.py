@@ -10,7 +10,7 @@ import msgspec
 from starlode.warehouse.errors import StoreError
 from starlode.warehouse.quoting import file_pattern, identifier, literals
 from starlode.warehouse.star.star import Star
-from starlode.warehouse.store.manifest import Action, DataFile, Manifest, Saved, Table, layout_of
+from starlode.warehouse.store.manifest import ROW_COUNT, Action, DataFile, Manifest, Saved, Table, layout_of
 
 _MOST_FILES_PLANNED = 100
 
@@ -84,6 +84,8 @@ def select_table(
     Only files of one layout are read together, since DuckDB would cast the others to the first one's
     types, or to a common type that may hold neither. The SQL also runs on DuckDB 1.
     """
+    if not hidden and not table.public_columns.keys() <= table.columns.keys():
+        return f"SELECT 1 AS {ROW_COUNT} FROM ({select_table(folder, table, files)})"
     columns = {
         identifier(name): kind for name, kind in (table.columns if hidden else table.public_columns).items()
     }

@@ -39,6 +39,14 @@ def test_the_facts_view_leaves_out_a_bridge_and_the_days_of_a_monthly_role(tmp_p
     assert len(wh.export(tmp_path / "out.duckdb")) == 4
 
 
+def test_a_fact_that_only_counts_has_a_column_all_the_same(tmp_path):
+    wh = project(tmp_path, "sources: {a: a.csv}\nfacts: {visits: {source: a, measures: {n: count(*)}}}")
+    (tmp_path / "a.csv").write_text("page\nhome\nhome\n")
+    assert wh.load().notes == []
+    assert wh.sql("SELECT count(*), sum(row_count) FROM visits").rows() == [(2, 2)]
+    assert wh.export(tmp_path / "out.duckdb") == {"fact_visits": 2}
+
+
 @pytest.mark.parametrize(
     "statement",
     [
