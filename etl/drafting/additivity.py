@@ -71,7 +71,8 @@ def find_codes(table: Table, columns: Sequence[Column], date: Column | None) -> 
     for column in columns:
         values, holds = column.values, table.dependencies.holds
         is_whole = column.kind is Kind.NUMBER and values.whole and values.within(0, 10**20)
-        if not is_whole and not (column.kind is Kind.LEVEL and values.codes > 0.95 and values.distinct > 3):
+        is_coded = (values.codes > 0.95 or values.whole) and not known.CALENDAR.among(column.terms)
+        if not is_whole and not (column.kind is Kind.LEVEL and is_coded and values.distinct > 3):
             continue
         is_count = column.terms[-1].endswith("s") or known.NUMBER.among(column.terms[:1])
         if (date and holds(column.name, date.name, 0.9)) or any(

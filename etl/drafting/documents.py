@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from starlode.etl.drafting import vocabulary as known
 from starlode.etl.drafting.document import Block
 from starlode.etl.drafting.kinds import SUMMED, Kind
-from starlode.etl.drafting.names import plain_name, plural, subject
+from starlode.etl.drafting.names import plain_name, plural, singular, subject
 from starlode.etl.drafting.sketch import Fact, Measure, Sketch
 from starlode.etl.drafting.table import Column, Table
 from starlode.warehouse.quoting import identifier, identifiers
@@ -80,4 +80,5 @@ def document_fact(sketch: Sketch, table: Table, lines: Fact, document: Column, a
 
 
 def _document_noun(document: Column) -> str:
-    return plain_name(subject(document.own_name), "document")
+    about = [term for term in subject(document.own_name) if term not in known.NAME]
+    return plain_name(about) if about else singular(document.origin)

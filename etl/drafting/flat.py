@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from starlode.etl.drafting import vocabulary as known
 from starlode.etl.drafting.dimensions import dimension_name, is_attribute, keyed_block, put_hierarchies
 from starlode.etl.drafting.document import Block, named_columns
-from starlode.etl.drafting.hierarchies import Chain, are_synonyms, find_hierarchies
+from starlode.etl.drafting.hierarchies import FEW_ROWS, Chain, are_synonyms, find_hierarchies
 from starlode.etl.drafting.kinds import Kind
 from starlode.etl.drafting.labels import attribute_names, is_grouping, is_place, label_of, qualifier
 from starlode.etl.drafting.names import Namer, plain_name, roots, subject
@@ -38,7 +38,7 @@ def _keyed_role(sketch: Sketch, table: Table, key: Column, free: list[Column]) -
         if column.kind in _CLAIMED
         and (dependency := follows.get(column.name))
         and not dependency.keyless
-        and (dependency.holds(0.5) or (dependency.is_exact and _is_named_for(column, key)))
+        and (dependency.holds(0.5) or (dependency.is_exact and _is_named_for(table, column, key)))
     ]
     exact = [column for column in near if follows[column.name].is_exact]
     names = [column for column in near if column.values.distinct >= key.values.distinct / 2]
@@ -72,8 +72,10 @@ def _keyed_role(sketch: Sketch, table: Table, key: Column, free: list[Column]) -
     return Role(name, name, tuple(dict.fromkeys([*columns, *exact])), block["key"])
 
 
-def _is_named_for(column: Column, key: Column) -> bool:
+def _is_named_for(table: Table, column: Column, key: Column) -> bool:
     about = roots(subject(key.own_name))
+    if table.rows < FEW_ROWS and dimension_name(key) == "product" and known.GROUP.among(column.terms):
+        return True
     return bool(about) and roots(column.terms)[: len(about)] == about
 
 

@@ -12,6 +12,7 @@ from starlode.etl.drafting.labels import is_grouping, is_name_part, is_place, pl
 from starlode.etl.drafting.table import Column, Table
 
 MAX_HIERARCHIES = 3
+FEW_ROWS = 30  # on fewer nothing is beyond chance, so a name such as `category` is taken at its word
 
 Chain = tuple[Column, ...]  # from the coarsest
 
@@ -101,7 +102,7 @@ def _parents(table: Table, child: Column, coarser: list[Column]) -> list[Column]
         elif is_place(child) or is_place(parent):
             # Many things happen to lie in one place each, and few of them are places.
             sure += [parent] if is_place(child) and dependency.holds() and parent.values.distinct > 2 else []
-        elif dependency.holds():
+        elif dependency.holds() or (is_grouping(parent) and dependency.is_exact and table.rows < FEW_ROWS):
             sure.append(parent)
         elif dependency.holds(0.85) and child.origin == parent.origin:
             near.append(parent)

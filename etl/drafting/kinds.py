@@ -34,7 +34,8 @@ GROUPED = frozenset({Kind.ID, Kind.POSTCODE, Kind.LEVEL})
 def kind_of(name: str, values: Profile) -> Kind:
     parts = terms(name) or ("",)
     fractional = values.is_number and not values.whole
-    if values.type == "BLOB" or (values.is_text and known.SECRET.among(parts[-2:])):
+    is_secret = parts[-1] in known.SECRET_NUMBER or (values.is_text and known.SECRET.among(parts[-2:]))
+    if values.type == "BLOB" or is_secret:
         return Kind.UNSTORED
     if not values.filled:
         return Kind.EMPTY
@@ -89,6 +90,8 @@ def _names_an_id(parts: tuple[str, ...]) -> bool:
 def _kind_of_number(parts: tuple[str, ...], values: Profile) -> Kind:
     money = any(words.among(parts) for words in (known.SALES, known.COST, known.AMOUNT))
     named = [part for part in parts if part not in known.NUMBER] or [""]
+    if values.whole and (parts[-1] in known.CHOICE or parts[-1] in known.GROUP):
+        return Kind.LEVEL  # a cost centre or a price group, whatever its first word
     if (
         "per" in parts
         or known.RATE.among(parts[-1:] if money else parts)
@@ -111,7 +114,7 @@ def _kind_of_number(parts: tuple[str, ...], values: Profile) -> Kind:
         # Percentages come in a few steps; amounts vary with each sale.
         few = values.distinct <= min(12, max(3, values.filled // 2))
         return Kind.RATE if values.within(0, 100) and few else Kind.AMOUNT
-    if values.whole and (named[-1] in known.LEVEL or named[-1] in known.GROUP or named[0] in known.CALENDAR):
+    if values.whole and (named[-1] in known.LEVEL or named[0] in known.CALENDAR):
         return Kind.LEVEL
     return _kind_by_values(values) if values.whole else Kind.NUMBER
 
@@ -126,7 +129,8 @@ def _kind_by_values(values: Profile) -> Kind:
     counts_rows = values.is_unique and span < 1.5 * values.distinct
     serial = values.least >= 1000 and span < 1.5 * values.distinct and span < values.least and span > 5
     one_width = values.least >= 10**4 and len(str(int(values.least))) == len(str(int(values.greatest)))
-    # Codes of one width recur, or are too long for an amount; round figures are amounts in any case.
-    coded = one_width and (values.distinct < values.filled / 2 or values.least >= 10**9)
+    # Codes of one width recur, are long, or use the whole width. Round figures are amounts in any case.
+    is_spread = values.greatest > 5 * values.least
+    coded = one_width and (values.distinct < values.filled / 2 or values.least >= 10**8 or is_spread)
     is_round = values.least % 100 == values.greatest % 100 == 0
     return Kind.ID if counts_rows or serial or (coded and not is_round) else Kind.NUMBER

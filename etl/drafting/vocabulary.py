@@ -21,7 +21,8 @@ class Words:
 
 # Identifiers
 ID = Words(
-    "id key code cod codigo codice kod sku upc ean gtin isbn asin uuid guid ref reference pk fk sk schlussel "
+    "id key code cod codigo codice kod "
+    "sku upc ean gtin isbn asin iban uuid guid ref reference pk fk sk schlussel "
     "kennung matricule код артикул 编号 代码 番号 コート"
 )
 NUMBER = Words("no nr num nbr number numero nummer numer n номер")  # an identifier last, but a count first
@@ -48,8 +49,9 @@ GROUP = Words(
     "*categor* *kategori* type typ tipo class classe klasse *group *gruppe groupe grupo gruppo family famil* "
     "department abteilung division segment* genre brand marke marque marca sector industry branche"
 )
+CHOICE = Words("status tier grade priority flag method mode via zone channel region center centre *stelle")
 LEVEL = Words(
-    "status level tier grade priority flag method mode via zone channel store shop branch region customer "
+    "level store shop branch vendor supplier customer "
     "client product account employee room floor gate route year month day week weekday quarter hour period "
     "*jahr monat annee mois ano mes anno mese filiale kunde cliente tienda magasin"
 )
@@ -93,7 +95,8 @@ CONTACT = Words(
     "address* addr* adress* street strasse direccion indirizzo phone* tel telephone telefon* fax "
     "email mail url website homepage photo* picture image"
 )
-SECRET = Words("password* passwd pwd passwort secret token salt ssn cvv cvc")
+SECRET = Words("password* passwd pwd passwort secret token salt")
+SECRET_NUMBER = Words("ssn cvv cvc")
 LANGUAGE = Words(
     "spanish french german chinese arabic hebrew thai japanese turkish italian portuguese russian"
 )
@@ -105,6 +108,7 @@ RATE = Words(
     "rate ratio pct percent* share avg average mean median min max per score rating rank index factor "
     "probability age temp temperatur* humidity pressure speed lat latitude lon lng long longitude altitude "
     "height width depth time *satz *quote prozent* anteil alter note taux pourcent* moyen* tasa porcent* "
+    "roi roas ctr cpc cpm cpa aov arpu nps yield percap* expectancy "
     "promedio edad tasso aliquota taxa stawka ставка процент *率"
 )
 RATE_OR_AMOUNT = Words(
@@ -127,12 +131,13 @@ SALES = Words(
 )
 COST = Words("cost costs cogs *kosten cout costo coste custo koszt")
 AMOUNT = Words(
-    "profit value paid fee* charge* freight shipping spend income budget target salary wage* pay "
+    "profit value paid fee* *charge* freight shipping spend income budget target salary wage* pay "
     "gewinn versand* fracht porto frais envio frete"
 )
 SHIPPING = Words("shipping freight postage delivery handling versand* fracht porto port envio frete")
-CHARGE = Words("shipping freight postage fee* charge* tip versand* fracht porto *gebuhr frais envio frete")
+CHARGE = Words("shipping freight postage fee* *charge* tip versand* fracht porto *gebuhr frais envio frete")
 FLOW = Words("mov* transaction* transfer* order* sale* receipt* issue* adjust* change* *bewegung* mouvement*")
 BALANCE = Words(
-    "balance stock inventory hand headcount *bestand saldo solde existencias giacenza остаток 库存"
+    "balance stock inventory hand headcount population pop "
+    "*bestand saldo solde existencias giacenza остаток 库存"
 )

@@ -169,6 +169,37 @@ def test_amounts_that_follow_the_product_because_each_row_is_one_item_add_up(tmp
     assert draft_tables(tmp_path, billing=rows).sums == {"amount", "cost", "qty"}
 
 
+def test_numbers_that_name_things_are_not_summed(tmp_path):
+    chance = random.Random(6)
+    rows = [
+        {
+            "Posting Date": day(n // 6),
+            "Account": 4000 + n % 15 * 100,
+            "Account Name": WORDS.split()[n % 15],
+            "Cost Center": chance.choice([110, 120, 330]),
+            "Beleg": chance.randrange(10**8, 10**9),
+            "kunta": chance.randrange(10_000, 99_999),
+            "Debit": chance.randrange(5000),
+        }
+        for n in range(120)
+    ]
+    drafted = draft_tables(tmp_path, ledger=rows)
+    assert drafted.sums == {"Debit"}
+    assert drafted.model.dimensions["account"].label == "name"
+
+
+def test_five_rows_are_enough_where_the_names_are_plain(tmp_path):
+    header = ["order_id", "date", "product", "category", "qty", "unit_price", "shipping"]
+    lines = [(1, "Pen", 2, 5), (1, "Mug", 1, 5), (2, "Pen", 1, 3), (3, "Ink", 3, 5), (3, "Mug", 1, 5)]
+    rows = [
+        dict(zip(header, (n, day(n), name, "Home" if name == "Mug" else "Office", qty, 2, fee), strict=True))
+        for n, name, qty, fee in lines
+    ]
+    drafted = draft_tables(tmp_path, sales=rows)
+    assert drafted.hierarchies("product") == [["category", "name"]]
+    assert drafted.one("select sum(shipping) from order_totals") == 13
+
+
 def test_a_rare_other_name_is_overruled_and_a_common_one_is_another_member(tmp_path):
     rows = order_lines()
     rows[0]["customer_name"] = "see note"
