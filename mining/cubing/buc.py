@@ -150,9 +150,24 @@ def _walk(arena: Array, plan: Plan, scratch: _Scratch, cells: Array, state: Any)
         if level == len(plan.slots) or (node.dimensions == plan.max_dimensions and _is_first(plan, level)):
             state.top -= 1
             continue
+        if level > node.level + 1:
+            _forget(arena, plan, node, level - 1)
         node.next_level = plan.next_dimension[level]
         met = _tally(arena, plan, scratch, node, level)
         state.top = _distribute(arena, arena, plan, scratch, state.top, level, met)
+
+
+@step
+def _forget(arena: Array, plan: Plan, node: Any, level: int) -> None:
+    """Merge the rows of a cell that differ only in levels up to `level`, which it is done with."""
+    last = np.uint64(node.start)
+    for row in range(np.uint64(node.start + 1), np.uint64(node.stop)):
+        if _agree(arena, row, arena, last, plan, level):
+            _merge(arena, row, arena, last, plan.layout)
+        else:
+            last += np.uint64(1)
+            _copy(arena, row, arena, last, plan.layout.unions)
+    node.stop = np.int64(last) + 1
 
 
 @step

@@ -65,8 +65,9 @@ def find_cells(
         if others := [term for term in terms if term not in states.of]:
             computed = group_by_cuboid(question, Cuboids.of(codes), members, others)
             columns |= {terms[term]: column for term, column in zip(others, computed, strict=True)}
-        sorted_by = [order.by for order in question.order if isinstance(order.by, int)]
-        columns |= {f"axis_{axis}": codes[axis] for axis in sorted_by}
+        for number, order in enumerate(question.order):
+            if isinstance(order.by, int):
+                columns[f"sort_{number}"] = _sort_key(members[order.by], order.descending)[codes[order.by]]
         cells = pa.table({**columns, _PLACE: np.arange(len(codes[0]))})
         shown = _finish(question, states, terms, cells, threshold.min_count(facts), threshold.top).fetch()
     places = shown[_PLACE].to_numpy()
@@ -133,6 +134,12 @@ def _without_orphans(cells: Cells, question: Question) -> Cells:
     return cells
 
 
+def _sort_key(members: pa.Table, descending: bool) -> Array:
+    """For each member and then for the total. Either way the unknown member and the total come last."""
+    places = np.arange(len(members) + 1)
+    return np.where(np.append(members[0].is_valid(), False) & descending, -places, places)
+
+
 def _finish(
     question: Question,
     states: States,
@@ -152,9 +159,10 @@ def _finish(
     columns = [_PLACE, *(f"{sql(value)} AS value_{number}" for number, value in enumerate(shown))]
     tests = [f"{sql(question.count)} >= {min_count}", *(f"({sql(test)})" for test in question.having)]
     order = [
-        (f"nullif(axis_{order.by}, -1)" if isinstance(order.by, int) else f"({sql(order.by)})")
-        + f" {'DESC' if order.descending else 'ASC'} NULLS LAST"
-        for order in question.order
+        f"sort_{number}"
+        if isinstance(order.by, int)
+        else f"({sql(order.by)}) {'DESC' if order.descending else 'ASC'} NULLS LAST"
+        for number, order in enumerate(question.order)
     ]
     rest = [f"WHERE {' AND '.join(tests)}"]
     rest += [f"ORDER BY {', '.join(order)}, {_PLACE}"] if order else []

@@ -44,7 +44,7 @@ def group_by_cuboid(
     with progress("cuboid", len(groups)) as task:
         for kept, places in zip(cuboids.kept, groups, strict=True):
             keys: dict[str, pa.ChunkedArray] = {}
-            for axis in np.flatnonzero(kept):
+            for axis in np.flatnonzero(kept).tolist():
                 own = members[axis].take(cuboids.codes[axis][places])
                 keys |= dict(zip(own.column_names, own.columns, strict=True))
             grouped = question.cuboid(list(keys), terms)

@@ -19,6 +19,9 @@ from starlode.warehouse.errors import UsageError
 from starlode.warehouse.expressions import DIALECT
 from starlode.warehouse.quoting import identifiers
 
+_NOT_NUMBERS = ("varchar", "enum", "date", "time", "timestamp", "timestamp_ns", "timestamp with time zone")
+_OF_ANY_TYPE = ("count", "count_distinct", "min", "max", "mode")
+
 
 def ask_table(source: TableSource, request: Request) -> Question:
     if hasattr(source.rows, "reset_index") and set(source.rows.index.names) - {None, *source.columns}:
@@ -31,6 +34,7 @@ def ask_table(source: TableSource, request: Request) -> Question:
 
     keys: dict[str, exp.Expr] = {axis.keys[0]: exp.column(axis.name, quoted=True) for axis in axes}
     lines = _lines(source, keys | {name: value for value, name in binder.arguments.items()}, request.where)
+    _check_numbers(binder, lines)
     return Question(
         lines=lines,
         axes=axes,
@@ -92,13 +96,29 @@ def _lines(source: TableSource, columns: dict[str, exp.Expr], where: Sequence[st
     if where:
         from starlode.mining.inputs.conditions import cut
 
-        lines = Lines(cut(lines.query, where, source.column), {})
+        lines = Lines(cut(lines.query, where), {})
     if isinstance(lines.rows, pa.Table) and all(isinstance(value, exp.Column) for value in columns.values()):
         return Lines(
             pa.table({name: lines.rows[value.name] for name, value in columns.items()}), {}, source.notes
         )
     listed = ", ".join(f"{value.sql(DIALECT)} AS {name}" for name, value in columns.items())
     return Lines(lines.query.select(listed), {}, source.notes)
+
+
+def _check_numbers(binder: TableMeasures, lines: Lines) -> None:
+    values = {name: value for value, name in binder.arguments.items()}
+    for leaf in binder.leaves:
+        if (
+            leaf.column
+            and lines.query.types[leaf.column] in _NOT_NUMBERS
+            and leaf.function not in _OF_ANY_TYPE
+        ):
+            value = values[leaf.column]
+            shown = value.name if isinstance(value, exp.Column) else value.sql(DIALECT)
+            raise UsageError(
+                f"{shown} does not hold numbers.",
+                hint="Use it with --by, or in count(), count(distinct ...), min() or max().",
+            )
 
 
 def _cuboid(lines: Lines, keys: Sequence[str], terms: Sequence[Term]) -> Query:

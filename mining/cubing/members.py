@@ -21,7 +21,7 @@ def number_members(axis: Axis, rows: pa.Table) -> tuple[Coded, pa.Table]:
             codes, _ = ranks(pa.chunked_array([combined.astype(np.int64) * (len(values) + 1) + codes]))
         combined = codes
     assert combined is not None
-    examples = np.empty(combined.max(initial=-1) + 1, np.int64)
+    examples = np.zeros(combined.max(initial=-1) + 1, np.int64)  # a dictionary may have unused values
     examples[combined] = np.arange(len(combined))
     return Coded(combined, len(examples)), rows.select(axis.keys).take(examples)
 
@@ -33,7 +33,7 @@ def ranks(column: pa.ChunkedArray, order: tuple[str, ...] = ()) -> tuple[Array, 
     """
     if pa.types.is_dictionary(column.type):
         encoded = column.unify_dictionaries().combine_chunks()
-        if column.type.ordered:
+        if column.type.ordered and not order:
             order = tuple(encoded.dictionary.cast(pa.string()).to_pylist())
         places, values = ranks(pa.chunked_array([encoded.dictionary]), order)
     else:

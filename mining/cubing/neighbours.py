@@ -94,7 +94,7 @@ class Neighbours:
 def _far_above(values: Array, ratio: float) -> Array:
     """The least value that is far above each."""
     factor = ratio * (1 - _ROUNDING)
-    return np.maximum(np.where(values > 0, values * factor, values / factor), np.nextafter(values, np.inf))  # type: ignore[no-any-return]
+    return np.maximum(np.where(values > 0, values * factor, values / factor), np.nextafter(values, np.inf))
 
 
 def _families(

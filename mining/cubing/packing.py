@@ -36,7 +36,7 @@ def pack(columns: Sequence[Array], slots: Array, rows: int) -> Array:
     """The keys of `rows` rows, as one array for each word."""
     words = np.zeros((words_in(slots), rows), np.int64)
     for codes, (word, shift, _) in zip(columns, slots.tolist(), strict=True):
-        _put(words[word], np.require(codes, np.int32, "CW"), shift)
+        _put(words[word], np.require(codes, np.int32, ["C", "W"]), shift)
     return words
 
 

@@ -43,7 +43,9 @@ def ask(
         question = ask_table(source, request)
     else:
         from starlode.mining.cubing.from_warehouse import ask_warehouse
+        from starlode.mining.inputs.warehouse import WarehouseSource
 
+        assert isinstance(source, WarehouseSource)
         question = ask_warehouse(source, request)
     if len(question.axes) > MAX_AXES:
         raise UsageError(f"A cube may have at most {MAX_AXES} levels, ancestors included.")

@@ -16,7 +16,8 @@ from starlode.warehouse.quoting import identifier, identifiers
 DISTINCT = "count_distinct"
 
 _NUMBERS = ("HUGEINT", "DECIMAL", "DOUBLE")
-_NESTED = ("STRUCT", "TUPLE", "MAP", "UNION", "INTERVAL")  # and lists; Arrow cannot sort these
+# Arrow cannot sort these, or lists, as DuckDB does.
+_UNSORTED = ("STRUCT", "TUPLE", "MAP", "UNION", "INTERVAL")
 
 
 class State(NamedTuple):
@@ -51,14 +52,14 @@ FACTS = State("count", None)
 class States:
     of: Mapping[Leaf, tuple[State, ...]]
     types: Mapping[State, str]
-    argument_types: Mapping[str | None, str]
+    argument_types: Mapping[str, str]
 
     def finished(self, leaf: Leaf) -> str:
         """The SQL of `leaf`, over columns named for its merged states."""
         parts = [f"CAST({identifier(state.name)} AS {self.types[state]})" for state in self.of[leaf]]
         if leaf.function == DISTINCT:
             return parts[0]
-        return finish(leaf.function, parts, self.argument_types[self.of[leaf][0].column])
+        return finish(leaf.function, parts, self.argument_types.get(self.of[leaf][0].column or "", ""))
 
 
 def choose_states(question: Question, terms: Iterable[Term]) -> States:
@@ -75,12 +76,13 @@ def choose_states(question: Question, terms: Iterable[Term]) -> States:
     types = dict(
         zip(every, column_types(rows.select(", ".join(state.sql for state in every))).values(), strict=True)
     )
-    arguments: dict[str | None, str] = {None: "BIGINT", **column_types(rows)}
+    arguments = column_types(rows)
 
     def is_carried(state: State) -> bool:
         if state.merge == "sum":
             return state.function == "count" or types[state].startswith(_NUMBERS)
-        return not (arguments[state.column].startswith(_NESTED) or arguments[state.column].endswith("]"))
+        kind = arguments[state.column or ""]
+        return not (kind.startswith(_UNSORTED) or kind.endswith("]"))
 
     of = {leaf: states for leaf, states in wanted.items() if states and all(map(is_carried, states))}
     used = [FACTS, *(state for states in of.values() for state in states)]

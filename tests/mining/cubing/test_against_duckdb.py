@@ -1,27 +1,19 @@
 """Iceberg cubes of random tables equal DuckDB's GROUP BY CUBE."""
 
-import datetime as dt
 import os
 import random
 import subprocess
 import sys
-from decimal import Decimal
 
 import duckdb
 import pyarrow as pa
 import pytest
 
 from starlode import mining
+from tests.mining.cubing.oracle import cells_of, cube, random_dimensions, random_table
 
 SEEDS = range(int(os.environ.get("CUBE_SEEDS", 40)))
 
-MEMBERS = [
-    ["a", "b", "", "B", None],
-    [3, -1, 2**40, None],
-    [True, False, None],
-    [dt.date(2020, 1, 2), dt.date(1999, 12, 31), None],
-    [1.5, -2.0, None],
-]
 # Each with the SQL that DuckDB needs for the same value and type.
 MEASURES = {
     "units": "sum(units)::BIGINT",
@@ -57,24 +49,6 @@ COMPARED = [
 ]
 
 
-def random_table(rng):
-    size = rng.choice([0, 1, 5, 30, 30, 120, 120])
-
-    def column(values, kind=None):
-        weights = [rng.random() ** 3 for _ in values]
-        return pa.array(rng.choices(values, weights, k=size), kind or pa.array(values).type)
-
-    levels = {f"d{number}": column(rng.choice(MEMBERS)) for number in range(rng.randint(1, 5))}
-    amounts = {
-        "units": column([None, *range(-6, 7)]),
-        "price": column([None, *(Decimal(n) / 10 for n in range(-30, 31, 7))], pa.decimal128(9, 2)),
-        "huge": column([Decimal(n * 10**30 + 1) / 1000 for n in (-3, 0, 7)], pa.decimal128(38, 3)),
-        "ratio": column([None, -0.75, 0.0, 0.5, 3.25]),
-        "word": column([None, "x", "y", "z", "é"]),
-    }
-    return pa.table(levels | amounts), list(levels)
-
-
 def random_condition(rng):
     def comparison():
         term, number = rng.choice(COMPARED), rng.choice([-8, -3, -0.2, 0, 1, 2, 2.5, 3, 12])
@@ -85,47 +59,10 @@ def random_condition(rng):
     return rng.choice([comparison(), f"{comparison()} {rng.choice(['and', 'or'])} {comparison()}"])
 
 
-def cube(table, dimensions, columns=(), having="true"):
-    """A mapping from each cell, as the pairs of a level and its member, to its count and `columns`."""
-    levels = [level for chain in dimensions for level in chain]
-    flags = [f"grouping({level})" for level in levels]
-    groups = ", ".join(f"rollup({', '.join(chain)})" for chain in dimensions)
-    listed = ", ".join([*levels, *flags, "count(*)", *columns])
-    rows = duckdb.from_arrow(table).query("t", f"select {listed} from t group by {groups} having {having}")
-    size = len(levels)
-    cells = {
-        frozenset((level, row[n]) for n, level in enumerate(levels) if not row[size + n]): row[2 * size :]
-        for row in rows.fetchall()
-        if row[2 * size]
-    }
-    return cells, rows.to_arrow_table().schema.types[2 * size :]
-
-
-def cells_of(result, levels):
-    size, cells = len(levels), {}
-    for row in result.rows():
-        rolled_up = row[-1].split(", ")
-        assert all(row[n] is None for n, level in enumerate(levels) if level in rolled_up)
-        cell = frozenset((level, row[n]) for n, level in enumerate(levels) if level not in rolled_up)
-        assert cell not in cells
-        cells[cell] = row[size:-1]
-    return cells
-
-
 def assert_same(found, expected):
     assert found.keys() == expected.keys()
     for cell, values in expected.items():
         assert found[cell] == tuple(pytest.approx(v) if isinstance(v, float) else v for v in values)
-
-
-def random_dimensions(rng, levels):
-    chains = []
-    for level in rng.sample(levels, len(levels)):
-        if chains and rng.random() < 0.4:
-            chains[-1].append(level)
-        else:
-            chains.append([level])
-    return chains
 
 
 @pytest.mark.parametrize("seed", SEEDS)
