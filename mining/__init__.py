@@ -1,1 +1,34 @@
-"""Pattern mining."""
+"""Pattern mining on any pandas or Arrow table, or a file: `mining.itemsets(table, basket=..., item=...)`.
+
+A miner is imported, and numba with it, when it is first used.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from starlode.mining.association.behind import baskets as baskets
+    from starlode.mining.association.rules import rules as rules
+    from starlode.mining.cubing.gradients import gradients as gradients
+    from starlode.mining.cubing.iceberg import iceberg as iceberg
+    from starlode.mining.frequent.itemsets import itemsets as itemsets
+    from starlode.mining.sequential.sequences import sequences as sequences
+
+_MODULES = {
+    "itemsets": "frequent.itemsets",
+    "rules": "association.rules",
+    "baskets": "association.behind",
+    "sequences": "sequential.sequences",
+    "iceberg": "cubing.iceberg",
+    "gradients": "cubing.gradients",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_MODULES)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from datetime import date, timedelta
 
+    from starlode.api.mine import Mine
     from starlode.api.operations import Rollback, Status
     from starlode.api.queries import CubeQuery, Names
     from starlode.cube.cube import Cube
@@ -73,6 +74,13 @@ class Warehouse:
 
         is_loaded = self._reader.pinned is not None or self.store.current() is not None
         return quality(self.project, self.snapshot() if is_loaded else None, tables)
+
+    @property
+    def mine(self) -> "Mine":
+        """The miners, reading this warehouse: `wh.mine.rules(basket=..., item=...)`."""
+        from starlode.api.mine import Mine
+
+        return Mine(self)
 
     def cube(self) -> "Cube":
         """The current snapshot as a cube, which keeps its connection and small tables until the next load."""

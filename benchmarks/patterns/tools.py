@@ -1,0 +1,123 @@
+"""Each tool's way from a (basket, item) Arrow table to a result in memory, and a digest of that result.
+
+The peers do not read such a table, so they are given the quickest conversion that we found.
+"""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from benchmarks.patterns.cases import Case
+
+
+class Digest(NamedTuple):
+    patterns: int
+    counts: int  # their sum
+
+
+class Tool(NamedTuple):
+    name: str
+    run: Callable[[pa.Table, Case], Any]
+    digest: Callable[[Any, Case], Digest]
+
+
+def tools_for(case: Case) -> list[Tool]:
+    """Starlode, then every variant of a peer that gives the same result."""
+    tools = [Tool("starlode", _starlode, _digest_starlode)]
+    if case.kind == "sequences":
+        return [*tools, Tool("rusket prefixspan", _rusket_sequences, _digest_rusket)]
+    tools += [Tool(f"pyfim {name}", partial(_pyfim, name), _digest_pyfim) for name in ("fpgrowth", "eclat")]
+    if (
+        case.kind == "frequent"
+    ):  # its closed itemsets are not the closed ones, and its rules have any consequent
+        tools += [
+            Tool(f"rusket {name}", partial(_rusket, name), _digest_rusket) for name in ("fpgrowth", "eclat")
+        ]
+    return tools
+
+
+def _starlode(table: pa.Table, case: Case) -> pa.Table:
+    from starlode import mining
+
+    options: dict[str, Any] = {"item": "item", "min_count": case.min_count}
+    if case.kind == "sequences":
+        return mining.sequences(table, entity="basket", **options).to_arrow()
+    if case.kind == "rules":
+        return mining.rules(table, basket="basket", min_confidence=case.min_confidence, **options).to_arrow()
+    kind = {case.kind: True} if case.kind != "frequent" else {}
+    return mining.itemsets(table, basket="basket", **options, **kind).to_arrow()
+
+
+def _digest_starlode(result: pa.Table, case: Case) -> Digest:
+    # pyfim misses an itemset that every basket holds, so no digest counts those.
+    counts = (
+        result["count"] if case.kind == "rules" else result["count"].filter(pc.less(result["support"], 1))
+    )
+    return Digest(len(counts), pc.sum(counts, min_count=0).as_py())
+
+
+def _codes(column: pa.ChunkedArray) -> np.ndarray:
+    if pa.types.is_integer(column.type):
+        return column.to_numpy()
+    return np.asarray(column.combine_chunks().dictionary_encode().indices)
+
+
+def _lists(table: pa.Table) -> list[list[int]]:
+    baskets, items = _codes(table["basket"]), _codes(table["item"])
+    if (baskets[1:] < baskets[:-1]).any():
+        items = np.sort(baskets.astype(np.int64) << 32 | items) & 0xFFFFFFFF
+    flat = items.tolist()
+    return [
+        flat[start:end]
+        for start, end in pairwise([0, *np.bincount(baskets).cumsum().tolist()])
+        if start < end
+    ]
+
+
+def _pyfim(algorithm: str, table: pa.Table, case: Case) -> tuple[list[Any], int]:
+    import fim
+
+    baskets = _lists(table)
+    options: dict[str, Any] = {"target": {"frequent": "s"}.get(case.kind, case.kind[0]), "report": "a"}
+    if case.kind == "rules":
+        options |= {"conf": 100 * case.min_confidence, "zmin": 2, "mode": "o", "report": "ascl"}
+    return getattr(fim, algorithm)(baskets, supp=-case.min_count, **options), len(baskets)
+
+
+def _digest_pyfim(result: tuple[list[Any], int], case: Case) -> Digest:
+    rows, total = result
+    counts = [row[2] for row in rows] if case.kind == "rules" else [row[1] for row in rows if row[1] < total]
+    return Digest(len(counts), sum(counts))
+
+
+def _rusket(algorithm: str, table: pa.Table, case: Case) -> tuple[Any, int]:
+    import rusket
+    from scipy.sparse import csr_matrix
+
+    baskets, items = _codes(table["basket"]), _codes(table["item"])
+    matrix = csr_matrix((np.ones(len(items), bool), (baskets, items)))
+    with warnings.catch_warnings(action="ignore"):
+        found = getattr(rusket, algorithm)(
+            matrix, (case.min_count - 0.5) / matrix.shape[0], use_colnames=False
+        )
+    return found, matrix.shape[0]
+
+
+def _rusket_sequences(table: pa.Table, case: Case) -> tuple[Any, int]:
+    import rusket
+
+    with warnings.catch_warnings(action="ignore"):
+        return rusket.prefixspan(_lists(table), case.min_count), 1
+
+
+def _digest_rusket(result: tuple[Any, int], case: Case) -> Digest:
+    found, total = result
+    support = found["support"].to_numpy()
+    counts = support if case.kind == "sequences" else np.rint(support[support < 1] * total)
+    return Digest(len(counts), int(counts.sum()))

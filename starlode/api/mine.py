@@ -1,0 +1,73 @@
+"""`wh.mine`: the miners of `starlode.mining`, reading the warehouse."""
+
+from typing import TYPE_CHECKING, Any
+
+from starlode import mining
+from starlode.warehouse.results.result import Result
+from starlode.warehouse.text import counted
+
+if TYPE_CHECKING:
+    from starlode.api.warehouse import Warehouse
+
+
+class Mine:
+    """Each method takes the options of the like-named function in `starlode.mining`, with levels for columns.
+
+    `fact=NAME` chooses among facts that all have those levels. `save=NAME` keeps the result as
+    a table that SQL can read.
+    """
+
+    def __init__(self, warehouse: "Warehouse") -> None:
+        self._warehouse = warehouse
+
+    def itemsets(self, **options: Any) -> Result:
+        """What many baskets hold: `basket="sales.order_id", item="product", min_support=0.01`."""
+        return self.run("itemsets", **options)
+
+    def rules(self, **options: Any) -> Result:
+        """Which items make which others likely: the options of `itemsets`, and `min_confidence=0.5`."""
+        return self.run("rules", **options)
+
+    def baskets(self, **options: Any) -> Result:
+        """The baskets behind an itemset or a rule: `basket=..., item=..., require=["Tent", "Lantern"]`."""
+        return self.run("baskets", **options)
+
+    def sequences(self, **options: Any) -> Result:
+        """What follows what: `entity="customer", item="product.category", min_support=0.02`."""
+        return self.run("sequences", **options)
+
+    def iceberg(self, *measures: str, **options: Any) -> Result:
+        """The cells with enough facts: `"revenue", by=["product.category", "date.month"], min_count=100`."""
+        return self.run("iceberg", *measures, **options)
+
+    def gradients(self, measure: str, **options: Any) -> Result:
+        """Neighbouring cells between which `measure` changes sharply: `"margin", by=[...], min_ratio=2`."""
+        return self.run("gradients", measure, **options)
+
+    def run(
+        self,
+        method: str,
+        /,
+        *arguments: Any,
+        fact: str | None = None,
+        data: Any = None,
+        save: str | None = None,
+        **options: Any,
+    ) -> Result:
+        """Call the miner `method` on the warehouse, or on other `data` whose result is to be saved there."""
+        from starlode.api.sql import check_table_name
+        from starlode.mining.inputs.warehouse import WarehouseSource
+
+        cube = self._warehouse.cube()
+        if save is not None:
+            check_table_name(cube.snapshot, save)
+        source = WarehouseSource(cube, fact) if data is None else data
+        result: Result = getattr(mining, method)(source, *arguments, **options)
+        if save is not None:
+            given = [
+                *map(repr, arguments),
+                *(f"{name}={value!r}" for name, value in options.items() if value),
+            ]
+            rows = self._warehouse.save(save, result, f"mine.{method}({', '.join(given)})")
+            result.notes += (f"Saved {counted(rows, 'row')} as the table {save}.",)
+        return result
