@@ -1,6 +1,7 @@
 """`starlode demo`."""
 
 import shlex
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -8,10 +9,11 @@ import typer
 
 import starlode
 from starlode.cli.output import show
+from starlode.warehouse.results.result import TextFormat
 from starlode.warehouse.text import printable
 
 _PIVOT = "starlode query revenue margin --by product.category --columns date.year --totals"
-_RULES = "starlode mine rules --basket sales.order_id --item product --min-support 3% --min-confidence 80%"
+_RULES = "starlode mine rules --basket sales.order_id --item product --min-support 3% --min-confidence 85%"
 NEXT_COMMANDS = (
     "starlode describe",
     "starlode query revenue profit --by customer.country --totals",
@@ -33,17 +35,18 @@ def demo(
 
     Example: starlode demo shop
     """
+    table: TextFormat | None = None if sys.stdout.isatty() else "table"  # a terminal's is fitted to it
     shop = starlode.demo(folder)
     lines = shop.snapshot().manifest.tables["fact_sales"].rows
     print(f"Loaded {lines:,} order lines into {printable(str(folder))}. The shop is generated, not real.")
 
     print(f"\n$ {_PIVOT}\n")
     pivot = shop.query("revenue", "margin", by=["product.category"], columns=["date.year"], totals=True)
-    show(pivot.result(), "table")
+    show(pivot.result(), table)
 
     print(f"\n$ {_RULES}\n", flush=True)
-    rules = shop.mine.rules(basket="sales.order_id", item="product", min_support="3%", min_confidence="80%")
-    show(rules, "table")
+    rules = shop.mine.rules(basket="sales.order_id", item="product", min_support="3%", min_confidence="85%")
+    show(rules, table)
 
     print("\nTry next:\n")
     for command in (f"cd {printable(shlex.quote(str(folder)))}", *NEXT_COMMANDS):
