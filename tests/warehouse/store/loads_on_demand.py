@@ -23,6 +23,8 @@ for module in (
     "starlode.api.loading",
     "starlode.api.warehouse",
     "starlode.warehouse.store.draft",
+    "starlode.warehouse.model.parse",
+    "starlode.warehouse.model.validate",
     "filelock",
 ):
     importlib.import_module(module)

@@ -70,7 +70,7 @@ class Scene:
 
     def read(self):
         reader, seen = starlode.open(self.wh.project), set()
-        while not self.over.wait(0.05):
+        while not self.over.wait(0.1):
             at_least = self.committed
             seen.add(batches := whole_batches(reader.sql(EVERY_TABLE).rows()))
             assert batches >= at_least
@@ -78,10 +78,10 @@ class Scene:
 
     def hold_the_views(self):
         seen = set()
-        while not self.over.wait(0.05):
+        while not self.over.wait(0.1):
             with duckdb.connect(self.wh.project / "warehouse.duckdb", read_only=True) as client:
                 try:
-                    while not self.over.wait(0.05):
+                    while not self.over.wait(0.1):
                         at_least = self.committed
                         seen.add(batches := whole_batches(client.execute(EVERY_TABLE).fetchall()))
                         assert batches >= at_least
@@ -126,18 +126,20 @@ def test_a_hundred_killed_loads_lose_nothing_and_show_no_part_of_themselves(tmp_
     with watched(tmp_path / "shop", tmp_path) as scene:
         scene.add_batch()
         _, seconds, steps = scene.load("whole")
-        kills = 0
-        while kills < 100:
+        committed_first = []  # for each killed load
+        while len(committed_first) < 100:
             if scene.committed == scene.written:
                 scene.add_batch()
-            # Chance alone would seldom hit the few milliseconds of the commit, which are the last steps.
-            how = f"after {chance.uniform(0, seconds)}" if kills % 2 else f"at {steps - chance.randrange(30)}"
+            # The clock alone would seldom hit the few milliseconds of the commit, which are the last steps.
+            by_clock = len(committed_first) % 2
+            how = f"after {chance.uniform(0, seconds)}" if by_clock else f"at {steps - chance.randrange(40)}"
             code, _, detail = scene.load(how)
             assert code in (0, -signal.SIGKILL), detail
-            kills += code != 0
-            if code == 0 and detail:
-                steps = detail
-        assert 3 < scene.written < 100  # some loads died before their commit, and some after
+            if code:
+                committed_first.append(scene.committed == scene.written)
+            else:  # too late, so aim earlier
+                seconds, steps = seconds * 0.8 if by_clock else seconds, detail
+        assert set(committed_first) == {False, True}
 
 
 def test_a_load_whose_files_cannot_grow_changes_nothing(tmp_path):
