@@ -1,24 +1,25 @@
 """Checking a model against its sources without loading them."""
 
-from collections.abc import Iterator
+import tempfile
 from dataclasses import dataclass
+from pathlib import Path
 
 import msgspec
 
 from starlode.etl.binding import Binder, parse_queries, problems_of
 from starlode.etl.lineage import copy_table, own_columns
+from starlode.etl.load import load
 from starlode.etl.reading import Pinned, Reader
+from starlode.etl.run import Options
+from starlode.etl.sparsity import balances, sparse_snapshots
 from starlode.etl.state import LoadState
 from starlode.warehouse.connection import Connection
-from starlode.warehouse.errors import DataError
+from starlode.warehouse.errors import DataError, StarlodeError
 from starlode.warehouse.model.model import ModelFile
-from starlode.warehouse.quoting import identifier, identifiers
-from starlode.warehouse.star.formula import Aggregate, walk
-from starlode.warehouse.star.star import UNKNOWN_KEY, Star
+from starlode.warehouse.star.star import Star
 from starlode.warehouse.store.snapshot import Snapshot
+from starlode.warehouse.store.store import Store
 from starlode.warehouse.text import counted, printable
-
-_SPARSE = 0.9  # below this share of members on a typical date, a date's rows are not a full count
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,21 @@ def check(connection: Connection, model_file: ModelFile, star: Star, loaded: Sna
     problems.raise_any()
     if unreadable:
         raise unreadable[0] if len(unreadable) == 1 else DataError("\n".join(map(str, unreadable)))
-    if loaded:
-        notes += sparse_snapshots(connection, model_file, star, loaded)
+    if balances(star):
+        notes += _sparse(connection, model_file, star, loaded)
     return Checked(star, len(sources), tuple(notes))
+
+
+def _sparse(connection: Connection, model_file: ModelFile, star: Star, loaded: Snapshot | None) -> list[str]:
+    """Only the rows can tell. If the warehouse lacks them, they are tried out in a temporary folder."""
+    if loaded and loaded.star == star:
+        return list(sparse_snapshots(connection, model_file, loaded))
+    with tempfile.TemporaryDirectory() as folder, Store(Path(folder)).begin() as draft:
+        try:
+            tables = load(draft, model_file, star, Options(dry_run=True)).tables
+        except StarlodeError:
+            return []  # faults in the rows are for the load to report
+        return list(sparse_snapshots(connection, model_file, draft.snapshot(model_file.model, star, tables)))
 
 
 def _columns(
@@ -77,36 +90,3 @@ def _columns(
         return reader.columns()
     pinned = msgspec.json.decode(LoadState.of(loaded).sources[name].pinned, type=Pinned | None)
     return stored | reader.columns(pinned)
-
-
-def sparse_snapshots(
-    connection: Connection, model_file: ModelFile, star: Star, loaded: Snapshot
-) -> Iterator[str]:
-    """A note for each balance that is read on one date, although many members have no row on most dates."""
-    for measure in star.measures.values():
-        rules = {node.over_time for node in walk(measure.formula) if isinstance(node, Aggregate)}
-        fact = loaded.star.facts.get(measure.fact or "")
-        if not (rules & {"last", "first"} and fact and fact.date_role):
-            continue
-        dated = [
-            link.column for link in fact.links.values() if loaded.star.dimensions[link.dimension].is_calendar
-        ]
-        member = [link.column for link in fact.links.values() if link.column not in dated]
-        if not member:
-            continue
-        date = identifier(fact.links[fact.date_role].column)
-        rows = f"SELECT DISTINCT {date}, {identifiers(member)} FROM ({loaded.select(fact.table)})"
-        # A member can be missed only between its own first and last dates.
-        [(present, expected)] = connection.execute(
-            f"SELECT sum(dates), sum(span) FROM (SELECT count(*) AS dates, max(_nth) - min(_nth) + 1 AS span "
-            f"FROM ({rows}) JOIN (SELECT {date}, row_number() OVER (ORDER BY {date}) AS _nth "
-            f"FROM (SELECT DISTINCT {date} FROM ({rows})) WHERE {date} <> {UNKNOWN_KEY}) USING ({date}) "
-            f"GROUP BY {identifiers(member)})"
-        ).fetchall()
-        if expected and present < _SPARSE * expected:
-            place = ("facts", fact.name, "measures", measure.name, "over_time")
-            yield (
-                f"{model_file.location(place)}: The snapshots of {fact.name} are sparse: a member has a row on "
-                f"{present / expected:.0%} of the dates, so {measure.name} leaves out the rest. If a row is "
-                "written only when a balance changes, use `over_time: last_known`."
-            )

@@ -30,9 +30,9 @@ def _lost_sources(run: Run) -> Iterator[str]:
     assert run.parent
     for name, old in run.parent.model.sources.items():
         now = run.model.sources.get(name)
-        if old.kind != "sql" and (now is None or now.kind == "sql"):
-            if rows := run.parent.tables[copy_table(name)].rows:
-                yield f"the stored copy of the source {name} ({counted(rows, 'row')})"
+        is_dropped = old.kind != "sql" and (now is None or now.kind == "sql")
+        if is_dropped and (rows := run.parent.tables[copy_table(name)].rows):
+            yield f"the stored copy of the source {name} ({counted(rows, 'row')})"
 
 
 def _lost_history(run: Run) -> Iterator[str]:
@@ -46,4 +46,5 @@ def _lost_history(run: Run) -> Iterator[str]:
         if untracked := [c for c in old.tracked if old.columns[c] not in tracked and c not in renamed]:
             rows = run.draft.select(run.parent.tables[old.table])
             if versions := run.count(f"FROM ({rows}) WHERE NOT is_current"):
-                yield f"the history of {', '.join(untracked)} in {name} ({counted(versions, 'earlier version')})"
+                size = counted(versions, "earlier version")
+                yield f"the history of {', '.join(untracked)} in {name} ({size})"

@@ -15,7 +15,7 @@ class Feed:
     """Each set of rows is a SELECT of `columns` and the lineage columns.
 
     A reader that held the previous load's rows is up to date once it has taken out `removed` and then put
-    in `added`. A row may be in both, when a lookup changed it.
+    in `added`. A row that a lookup changed is in both, with its old and its new values.
     """
 
     columns: dict[str, str]
@@ -47,7 +47,7 @@ class Feed:
         return columns_of(connection, f"SELECT {named(values)} FROM ({empty(columns)})")
 
     def flagged(self, rows: str) -> str:
-        """`rows` with `_present`, if the row is still in its file, and `_again`, if this load read it there."""
+        """`rows` with `_present` (still in its file) and `_again` (read there again by this load)."""
         present = f"_id NOT IN (SELECT _id FROM ({self.departed}))" if self.departed else "TRUE"
         again = f"_present AND _file IN ({literals(self.reread)})" if self.reread else "FALSE"
         return f"SELECT *, {again} AS _again FROM (SELECT *, {present} AS _present FROM ({rows}))"

@@ -51,6 +51,8 @@ def load(draft: Draft, model_file: ModelFile, star: Star, options: Options) -> L
         facts = _update_facts(run, feeds, members)
         dimensions = _save_dimensions(run, members)  # only now, since facts add members and years
         rejects.save()
+    if options.as_of and not any(state.extracts for state in run.dimensions.values()):
+        run.notes.append("No dimension keeps a history of extracts, so the as-of date was not needed.")
     return _outcome(run, dimensions, facts)
 
 
@@ -69,19 +71,20 @@ def _queries(run: Run) -> dict[str, SourceQuery]:
 def _in_time_zone(run: Run) -> Iterator[None]:
     """So that every cast of an instant to a day, ours or the model's, is made on the model's clock."""
     if run.model.time_zone != "UTC":
-        run.fetch(f"SET TimeZone = {literal(run.model.time_zone)}")
+        run.fetch(f"SET GLOBAL TimeZone = {literal(run.model.time_zone)}")
     yield
     if run.model.time_zone != "UTC":
-        run.fetch("SET TimeZone = 'UTC'")
+        run.fetch("SET GLOBAL TimeZone = 'UTC'")
 
 
 def _read_sources(run: Run, rejects: Rejects) -> dict[str, Feed]:
-    copies = {}
-    for name, source in run.model.sources.items():
-        if source.kind != "sql":
-            with progress(f"Reading {name}"):
-                copies[name] = take_in(run, name, rejects)
-    return copies
+    def read(name: str) -> Feed:
+        with progress(name):
+            return take_in(run, name, rejects)
+
+    names = [name for name, source in run.model.sources.items() if source.kind != "sql"]
+    with progress("Reading"):
+        return dict(zip(names, run.workers.map(read, names), strict=True))
 
 
 def _bind(run: Run, copies: Mapping[str, Feed], queries: Mapping[str, SourceQuery]) -> None:
@@ -95,15 +98,17 @@ def _bind(run: Run, copies: Mapping[str, Feed], queries: Mapping[str, SourceQuer
 
 
 def _update_dimensions(run: Run, feeds: Mapping[str, Feed]) -> dict[str, Members]:
-    members: dict[str, Members] = {}
+    def update(name: str) -> Members:
+        dimension, feed = run.star.dimensions[name], feeds[run.model.dimensions[name].source or ""]
+        with progress(dimension.table), run.computing(("dimensions", name)):
+            return update_dimension(run, dimension, feed, column_types(run, dimension, feeds))
+
+    names = [name for name, dimension in run.model.dimensions.items() if dimension.source]
+    with progress("Updating"):
+        members = dict(zip(names, run.workers.map(update, names), strict=True))
     for name, dimension in run.star.dimensions.items():
         if dimension.shrinks:
             members[name] = update_shrunken(run, dimension, members[dimension.shrinks])
-        elif source := run.model.dimensions[name].source:
-            with progress(f"Updating {dimension.table}"), run.computing(("dimensions", name)):
-                members[name] = update_dimension(
-                    run, dimension, feeds[source], column_types(run, dimension, feeds)
-                )
     return members
 
 

@@ -1,5 +1,6 @@
 """The rows that a load refuses, kept with their reasons."""
 
+import threading
 from collections.abc import Collection
 from decimal import Decimal
 from pathlib import Path
@@ -44,6 +45,7 @@ class Rejects:
         self._stored = run.stored(TABLE) or Table(columns=_COLUMNS)
         self._forgotten = [f"source NOT IN ({literals(run.model.sources)})"]
         self._new: list[str] = []
+        self._writing = threading.Lock()  # sources are read side by side
 
     def add(self, source: str, stage: Stage, rejected: str, read: int) -> int:
         """Keep `rejected` (_id, "column", value, reason), and stop if there are too many of `read` rows."""
@@ -52,8 +54,8 @@ class Rejects:
         rows = run.keep_any(
             f"SELECT {literal(source)} AS source, {literal(names)}[_id // {ROWS * CELLS} + 1] AS file, "
             f'_id // {CELLS} % {ROWS} AS "row", CAST("column" AS VARCHAR) AS "column", '
-            f"CAST(value AS VARCHAR) AS value, reason, {run.draft.id} AS snapshot, {literal(stage)} AS _stage, "
-            f"_id FROM ({rejected}) ORDER BY _id"
+            f"CAST(value AS VARCHAR) AS value, reason, {run.draft.id} AS snapshot, "
+            f"{literal(stage)} AS _stage, _id FROM ({rejected}) ORDER BY _id"
         )
         if not rows:
             return 0
@@ -103,13 +105,14 @@ class Rejects:
         lines = [
             f"\n    {file} row {row:,}{f', {column} {shown(value)}' if column else ''}: {reason}"
             for _, file, row, column, value, reason in run.fetch(
-                f"SELECT {SHOWN} FROM ({rows}) WHERE source = {literal(source)} ORDER BY _id LIMIT {_EXAMPLES}"
+                f"SELECT {SHOWN} FROM ({rows}) WHERE source = {literal(source)} "
+                f"ORDER BY _id LIMIT {_EXAMPLES}"
             )
         ]
         hint = "Correct them, or allow some with `max_rejects` on the source."
         if not run.options.dry_run:
-            with replacing(stopped_rejects(run.draft.store), run.draft.scratch) as path:
-                run.fetch(f"COPY ({rows}) TO {literal(path)} (FORMAT parquet)")
+            with self._writing, replacing(stopped_rejects(run.draft.store), run.draft.scratch) as path:
+                run.fetch(f"COPY ({union(*self._new)}) TO {literal(path)} (FORMAT parquet)")
             hint += " `starlode rejects` lists them all."
         count = counted(run.summaries[source].rejected, "row")
         over = "" if limit == "0" else f", more than the {limit} allowed"

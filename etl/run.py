@@ -16,10 +16,12 @@ import msgspec
 from starlode.etl.lineage import file_and_row
 from starlode.etl.state import DimensionState, LoadState, SourceState
 from starlode.etl.summary import SourceSummary
+from starlode.etl.workers import Workers
 from starlode.warehouse.connection import Connection, reason
 from starlode.warehouse.errors import DataError
 from starlode.warehouse.model.model import ModelFile, Place
-from starlode.warehouse.star.star import Star
+from starlode.warehouse.quoting import literal
+from starlode.warehouse.star.star import FactTable, Link, Star
 from starlode.warehouse.store.draft import Draft
 from starlode.warehouse.store.manifest import DataFile, Table
 
@@ -42,7 +44,7 @@ class Run:
 
     def __init__(self, draft: Draft, model_file: ModelFile, star: Star, options: Options) -> None:
         self.draft = draft
-        self.connection = draft.connection
+        self.workers = Workers(draft.connection)
         self.model_file = model_file
         self.model = model_file.model
         self.star = star
@@ -62,6 +64,10 @@ class Run:
         self.notes: list[str] = []
         self._numbers = itertools.count(1)
 
+    @property
+    def connection(self) -> Connection:
+        return self.workers.connection
+
     def fetch(self, select: str) -> list[tuple[Any, ...]]:
         return self.connection.execute(select).fetchall()
 
@@ -74,7 +80,7 @@ class Run:
     def temporary(self, select: str) -> tuple[str, int]:
         """Compute `select` once. Returns the name of the table that holds its rows, and their number."""
         name = f"_load_step_{next(self._numbers)}"
-        [(rows,)] = self.fetch(f"CREATE TEMP TABLE {name} AS {select}")
+        [(rows,)] = self.fetch(f"CREATE TABLE {name} AS {select}")
         return name, rows
 
     def keep(self, select: str) -> str:
@@ -90,7 +96,7 @@ class Run:
         return self.parent.tables.get(name) if self.parent else None
 
     def write(self, table: str, select: str, date_keys: Sequence[str] = ()) -> DataFile:
-        return self.draft.write(_folder(table), select, date_keys=date_keys)
+        return self.draft.write(_folder(table), select, date_keys=date_keys, connection=self.connection)
 
     def replace(self, table: str, select: str) -> None:
         self.tables[table] = Table(columns=self.columns(select), files=(self.write(table, select),))
@@ -105,6 +111,9 @@ class Run:
             return table
         rest = msgspec.structs.replace(table, files=tuple(f for f in table.files if f not in small))
         return self.append(name, rest, self.draft.select(table, small))
+
+    def date_links(self, fact: FactTable) -> list[Link]:
+        return [link for link in fact.links.values() if self.star.dimensions[link.dimension].is_calendar]
 
     def update_source(self, name: str, **changes: object) -> None:
         self.sources[name] = msgspec.structs.replace(self.sources[name], **changes)
@@ -121,6 +130,10 @@ class Run:
 
     def changed_columns(self, source: str, columns: Mapping[str, str]) -> bool:
         return list(columns) != list(self.before.sources.get(source, SourceState()).columns)
+
+    def with_series(self, source: str, rows: str) -> str:
+        series = [reading.series for reading in self.sources[source].readings]
+        return f"SELECT *, {literal(series)}[_file + 1] AS _series FROM ({rows})"
 
     def where(self, source: str, id: int) -> str:
         """The file and row of a source's row, for a message."""

@@ -51,6 +51,8 @@ class SourceState(_Stored, frozen=True, kw_only=True):
     columns: dict[str, str] = {}  # before cleaning and lookups
     readings: tuple[Reading, ...] = ()
     files: dict[str, KnownFile] = {}  # by path, relative to the project if inside it
+    key: tuple[str, ...] = ()  # by which rows have been superseded
+    key_is_own: bool = False
     changed_at: dt.datetime | None = None  # when a load last found new rows
     latest: dt.datetime | None = None  # the greatest value of the column that `freshness` names
     query: SourceQuery | None = None

@@ -109,7 +109,7 @@ class Summary(msgspec.Struct, kw_only=True):
 
     def _lines(self) -> Iterator[str]:
         tables = [*self.dimensions, *self.facts] if self.changed else []
-        width = max((len(part.name) for part in (*self.sources, *tables)), default=0)
+        width = max([len(source.name) for source in self.sources] + [len(table.name) for table in tables])
         for source in self.sources:
             yield f"{source.name:{width}}  {source}"
             yield from _indented(source.notes, width)

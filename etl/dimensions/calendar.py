@@ -23,7 +23,7 @@ def save_calendar(run: Run, dimension: DimensionTable) -> TableSummary:
     else:
         days = (
             "SELECT CAST(unnest(generate_series(make_date(year, 1, 1), make_date(year, 12, 31), "
-            f"INTERVAL 1 DAY)) AS DATE) AS day FROM unnest(CAST({literal(years)} AS INTEGER[])) AS years(year)"
+            f"INTERVAL 1 DAY)) AS DATE) AS day FROM unnest({literal(years)}::INTEGER[]) AS years(year)"
         )
         values = {dimension.key_column: date_key("day"), **dimension.columns, INFERRED_COLUMN: "FALSE"}
         unknown = f"SELECT {UNKNOWN_KEY} AS {identifier(dimension.key_column)}"

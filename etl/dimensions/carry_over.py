@@ -32,7 +32,7 @@ def carry_over(run: Run, members: Members, source_rows: str | None) -> None:
     old = run.parent.star.dimensions[dimension.name]
     rows = f"FROM ({run.draft.select(stored)}) WHERE {members.surrogate} <> {UNKNOWN_KEY}"
     if stored.columns == members.columns and old.columns == dimension.columns:
-        members.carry_over(rows, altered=list(stored.columns) != list(members.columns))
+        members.carry_over(rows, reshaped=list(stored.columns) != list(members.columns))
         return
     values = {dimension.key_column: f"a.{members.surrogate}"}
     by_definition = {text: column for column, text in old.columns.items()}
@@ -62,5 +62,5 @@ def carry_over(run: Run, members: Members, source_rows: str | None) -> None:
         member = f"PARTITION BY {', '.join(map(identifier, key))} ORDER BY valid_from DESC"
         current = {CURRENT + c: f"first_value({identifier(c)}) OVER ({member})" for c in dimension.tracked}
         rows = f"SELECT *, {named(current)} FROM ({rows})"
-    members.carry_over(run.keep(rows), altered=True)
+    members.carry_over(run.keep(rows), reshaped=True)
     members.is_new = bool(old.tracked and not dimension.tracked)

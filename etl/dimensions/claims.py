@@ -6,7 +6,7 @@ is a large fact's, so all the choosing is done on them.
 
 from collections.abc import Mapping, Sequence
 
-from starlode.etl.conflicts import find_conflicts, of_latest_load, sharing_a_key
+from starlode.etl.conflicts import find_conflicts, is_ascending, of_latest_load, sharing_a_key
 from starlode.etl.feed import Feed
 from starlode.etl.intake.readers import feeds_a_fact
 from starlode.etl.rows import any_known, lacking, matching, named, union
@@ -54,6 +54,8 @@ class Claims:
     def gather(self, keys: str | None) -> tuple[str, str | None]:
         """The claims on `keys`, or on all: those that are alone under their key, and the others."""
         rows = self.project(self._feed.rows)
+        if not (keys or self.effective) and is_ascending(self._run, rows, self.key):
+            return rows, None
         rows = self._feed.flagged(matching(rows, keys, self.key) if keys else rows)
         latest = "".join(f", max({by}) AS {by}" for by in self._latest_by.values())
         claims = self._run.keep(

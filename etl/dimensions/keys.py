@@ -7,6 +7,7 @@ from starlode.etl.feed import Feed
 from starlode.etl.rows import numbered
 from starlode.etl.run import Run
 from starlode.etl.values import common_type
+from starlode.warehouse.quoting import identifier
 from starlode.warehouse.star.star import DimensionTable
 
 
@@ -18,11 +19,15 @@ def column_types(run: Run, dimension: DimensionTable, feeds: Mapping[str, Feed])
     for columns, source, texts in _references(run, dimension):
         for column, kind in zip(columns, _types(run, feeds[source], texts), strict=True):
             kinds[column].append(kind)
+    types = {column: common_type(found) for column, found in kinds.items()}
     stored = run.stored(dimension.table)
     for column, earlier in (earlier_key(run, dimension) or {}).items():
-        if stored and stored.rows > 1:
-            kinds[column].append(stored.columns[earlier])
-    return {column: common_type(found) for column, found in kinds.items()}
+        if stored and (was := stored.columns[earlier]) != types[column]:
+            name = identifier(earlier)
+            back = f"TRY_CAST(TRY_CAST({name} AS {types[column]}) AS {was})"
+            if run.count(f"FROM ({run.draft.select(stored)}) WHERE {name} IS DISTINCT FROM {back}"):
+                types[column] = common_type([types[column], was])
+    return types
 
 
 def _references(run: Run, dimension: DimensionTable) -> Iterator[tuple[list[str], str, tuple[str, ...]]]:

@@ -9,6 +9,9 @@ from starlode.etl.summary import TableSummary
 from starlode.etl.values import EARLIEST
 from starlode.warehouse.quoting import identifier, identifiers
 from starlode.warehouse.star.star import CURRENT, INFERRED_COLUMN, UNKNOWN_KEY, DimensionTable
+from starlode.warehouse.store.manifest import DataFile, Table
+
+PART_KEYS = 2**16
 
 
 class Members:
@@ -35,24 +38,36 @@ class Members:
         self.extracts = before.extracts
         self.rows = empty(self.columns)
         self.is_new = True  # no key of an earlier load means anything, so the facts must be rebuilt
-        self.altered = True
+        self._reshaped = True
+        self._altered_parts: set[int] = set()
         self.outdated: str | None = None  # (_key, _from): versions no longer in force at all later times
         self.summary = TableSummary(name=dimension.table)
 
-    def carry_over(self, rows: str, *, altered: bool) -> None:
-        self.rows, self.is_new, self.altered = rows, False, altered
+    @property
+    def altered(self) -> bool:
+        return self._reshaped or bool(self._altered_parts)
 
-    def new_keys(self, order: str, wanted: str = "TRUE") -> str:
+    def carry_over(self, rows: str, *, reshaped: bool) -> None:
+        self.rows, self.is_new, self._reshaped = rows, False, reshaped
+
+    def new_keys(self, order: str, wanted: str | None = None) -> str:
         """The SQL of fresh surrogate keys for the rows that `wanted` admits. They are taken by `put`."""
-        numbers = f"row_number() OVER (PARTITION BY {wanted} ORDER BY {order})"
+        numbers = f"row_number() OVER ({f'PARTITION BY {wanted} ' if wanted else ''}ORDER BY {order})"
         return f"CAST({self.last_key} + {numbers} AS INTEGER)"
 
-    def put(self, rows: str, replacing: Sequence[str] = ()) -> None:
-        """Add `rows`, in place of those that equal one of them in the columns `replacing`."""
+    def put(self, rows: str, replacing: Sequence[str] = (), replaced: str | None = None) -> None:
+        """Add `rows`, in place of those that equal one of them in the columns `replacing`.
+
+        `replaced` has those, if any of their keys may not be among the new rows'.
+        """
         kept = lacking(self.rows, rows, replacing) if replacing else self.rows
-        [(greatest,)] = self._run.fetch(f"SELECT max({self.surrogate}) FROM ({rows})")
-        self.last_key = max(self.last_key, greatest or 0)
-        self.rows, self.altered = union(kept, rows), True
+        keys = union(*(part and f"SELECT {self.surrogate} AS key FROM ({part})" for part in (rows, replaced)))
+        for part, greatest in self._run.fetch(
+            f"SELECT key // {PART_KEYS}, max(key) FROM ({keys}) GROUP BY ALL"
+        ):
+            self._altered_parts.add(part)
+            self.last_key = max(self.last_key, greatest)
+        self.rows = union(kept, rows)
 
     def infer(self, keys: str) -> None:
         """Give a member to each of `keys` that has none."""
@@ -71,12 +86,22 @@ class Members:
         self.put(self._run.keep(f"SELECT *, {named(values)} FROM {missing}"))
 
     def save(self) -> None:
-        run, name = self._run, self.dimension.table
-        if self.altered or not (stored := run.stored(name)):
-            unknown = f"SELECT {UNKNOWN_KEY} AS {self.surrogate}"
-            typed = named({c: f"CAST({identifier(c)} AS {kind})" for c, kind in self.columns.items()})
-            run.replace(name, f"SELECT {typed} FROM ({union(unknown, self.rows)}) ORDER BY {self.surrogate}")
-        else:
-            run.tables[name] = stored
+        """Each file holds one range of surrogate keys, and is written again only if one of them changed."""
+        run, name, column = self._run, self.dimension.table, self.dimension.key_column
+        stored = None if self._reshaped else run.stored(name)
+        files = {
+            file.ranges.get(column, (0, 0))[0] // PART_KEYS: file for file in (stored.files if stored else ())
+        }
+        parts = sorted(self._altered_parts) if stored else range(self.last_key // PART_KEYS + 1)
+        typed = named({c: f"CAST({identifier(c)} AS {kind})" for c, kind in self.columns.items()})
+        rows = union(f"SELECT {UNKNOWN_KEY} AS {self.surrogate}", self.rows)
+
+        def write(part: int) -> DataFile:
+            within = f"{self.surrogate} BETWEEN {part * PART_KEYS} AND {(part + 1) * PART_KEYS - 1}"
+            return run.write(name, f"SELECT {typed} FROM ({rows}) WHERE {within}", [column])
+
+        files |= zip(parts, run.workers.map(write, parts), strict=True)
+        held = tuple(files[part] for part in sorted(files) if files[part].rows)
+        run.tables[name] = Table(columns=self.columns, files=held)
         run.dimensions[self.dimension.name] = DimensionState(last_key=self.last_key, extracts=self.extracts)
         self.summary.rows = run.tables[name].rows - 1

@@ -44,7 +44,12 @@ def update_versions(run: Run, members: Members, claims: Claims, feed: Feed, keys
     key, tracked = claims.key, list(members.dimension.tracked)
     untracked = [column for column in claims.attributes if column not in tracked]
     gathered = claims.gather(keys)
-    latest = run.keep(claims.settle(gathered, key, claims.attributes))
+    latest = claims.settle(gathered, key, claims.attributes)
+    if members.is_new and not claims.effective:
+        note_extract(run, members, claims, feed)
+        _put_first_versions(run, members, latest)
+        return
+    latest = run.keep(latest)
     stored = None if members.is_new else run.keep_any(matching(members.rows, latest, key))
     if claims.effective:
         observed = claims.settle(gathered, [*key, "_since"], tracked)
@@ -60,9 +65,6 @@ def update_versions(run: Run, members: Members, claims: Claims, feed: Feed, keys
         # A member without an `_id` has only been inferred, so nothing has been observed of it.
         earlier = f"SELECT {identifiers([*key, *tracked])}, _id, _since FROM ({stored}) WHERE _id IS NOT NULL"
         observed = union(observed, lacking(earlier, observed, [*key, "_since"]))
-    elif not claims.effective:
-        _put_first_versions(run, members, latest)
-        return
     versions = _with_keys(members, run.keep(_runs(observed, key, tracked)), stored)
     overwritten = "".join(f", b.{identifier(column)}" for column in untracked)
     rows = run.keep(
@@ -82,14 +84,14 @@ def _as_seen_at(time: dt.datetime, stored: str, columns: list[str]) -> str:
 
 
 def _put_first_versions(run: Run, members: Members, latest: str) -> None:
-    """New members of an extract have one version each, which needs no search for runs."""
-    values = {members.dimension.key_column: members.new_keys(identifiers(members.key))}
-    values |= {CURRENT + column: identifier(column) for column in members.dimension.tracked}
+    """The members of a first extract have one version each, which needs no search for runs."""
+    keys = f"{members.new_keys(identifiers(members.key))} AS {members.surrogate}"
+    table, members.summary.added = run.temporary(f"SELECT *, {keys} FROM ({latest})")
+    values = {CURRENT + column: identifier(column) for column in members.dimension.tracked}
     values |= {INFERRED_COLUMN: "FALSE", "valid_from": EARLIEST, "valid_to": "CAST(NULL AS TIMESTAMP)"}
     values |= {"is_current": "TRUE", "_since": literal(run.extract_time)}
-    table, members.summary.added = run.temporary(f"SELECT *, {named(values)} FROM ({latest})")
     if members.summary.added:
-        members.put(f"FROM {table}")
+        members.put(f"SELECT *, {named(values)} FROM {table}")
 
 
 def _runs(observed: str, key: list[str], tracked: list[str]) -> str:
@@ -132,13 +134,16 @@ def _put(run: Run, members: Members, rows: str, stored: str | None) -> None:
     if stored:
         members.outdated = run.keep_any(
             f"SELECT a.{surrogate} AS _key, CASE WHEN b.valid_from <= a.valid_from THEN b.valid_to "
-            f"ELSE a.valid_from END AS _from FROM ({stored}) AS a LEFT JOIN ({rows}) AS b USING ({surrogate}) "
+            "ELSE a.valid_from END AS _from "
+            f"FROM ({stored}) AS a LEFT JOIN ({rows}) AS b USING ({surrogate}) "
             f"WHERE b.{surrogate} IS NULL OR b.valid_from > a.valid_from "
             "OR b.valid_to < coalesce(a.valid_to, 'infinity')"
         )
         own = [members.dimension.key_column, INFERRED_COLUMN, *members.dimension.columns]
         summary.updated = run.count(distinct(lacking(stored, rows, own), key))
-        if not (summary.added or summary.versions or summary.updated or members.outdated):
-            if not run.count(lacking(stored, rows, [members.dimension.key_column, "_since", "valid_to"])):
-                return
-    members.put(rows, replacing=key)
+        times = [members.dimension.key_column, "_since", "valid_to"]
+        if not (
+            summary.added or summary.versions or summary.updated or run.count(lacking(stored, rows, times))
+        ):
+            return
+    members.put(rows, replacing=key, replaced=stored)

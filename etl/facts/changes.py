@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from starlode.etl.conflicts import find_conflicts, of_latest_load, sharing_a_key
+from starlode.etl.conflicts import find_conflicts, is_ascending, of_latest_load, sharing_a_key
 from starlode.etl.feed import Feed
 from starlode.etl.rows import distinct, equal, matching, named, numbered, union, with_ids, without_ids
 from starlode.etl.run import Run
@@ -45,7 +45,7 @@ def _outgoing(removed: str, added: str | None) -> str:
 
 
 class _Upsert:
-    """Of the source's rows with one key, the fact holds the winner: the latest by `latest_by`, then by load."""
+    """Of the source's rows with one key, the fact holds the latest: by `latest_by`, then by load."""
 
     def __init__(self, run: Run, name: str, feed: Feed) -> None:
         self._run, self._name, self._feed = run, name, feed
@@ -56,8 +56,8 @@ class _Upsert:
         self._partition = f"PARTITION BY {identifiers(self._key)}"
 
     def from_scratch(self) -> Changes:
-        contest = sharing_a_key(self._run, self._keyed(self._feed.rows), list(self._key))
-        if not contest:
+        rows, key = self._keyed(self._feed.rows), list(self._key)
+        if is_ascending(self._run, rows, key) or not (contest := sharing_a_key(self._run, rows, key)):
             return Changes(self._not_deleted(self._feed.rows))
         self._check(contest)
         losers, count = self._run.temporary(f"SELECT _id FROM ({contest}) QUALIFY NOT {self._wins()}")
@@ -81,8 +81,9 @@ class _Upsert:
             removed and f"SELECT *, FALSE AS _kept FROM ({removed})",
         )
         outgoing = (
-            f"SELECT a._id, b._id AS _successor, a._id = b._id OR (a._kept AND {equal(feed.columns)}) AS _alike, "
-            f"FALSE AS _stale FROM ({earlier}) AS a LEFT JOIN ({incoming}) AS b ON {equal(key)}"
+            "SELECT a._id, b._id AS _successor, FALSE AS _stale, "
+            f"a._id = b._id OR (a._kept AND {equal(feed.columns)}) AS _alike "
+            f"FROM ({earlier}) AS a LEFT JOIN ({incoming}) AS b ON {equal(key)}"
         )
         repeated = run.count(without_ids(added, winners)) if added else 0
         return Changes(self._plain(incoming), run.keep_any(outgoing), repeated)

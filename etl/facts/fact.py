@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 
+from starlode.etl import run as limits
+from starlode.etl.conflicts import is_ascending
 from starlode.etl.dimensions.members import Members
-from starlode.etl.facts import files as fact_files
 from starlode.etl.facts.bridge import Bridge
 from starlode.etl.facts.changes import Changes, find_changes, with_stale
+from starlode.etl.facts.files import FactFiles
 from starlode.etl.facts.links import Linker
 from starlode.etl.feed import Feed
-from starlode.etl.rows import distinct, equal, named, union, with_ids, without_ids
+from starlode.etl.rows import distinct, equal, union, with_ids, without_ids
 from starlode.etl.run import Run
 from starlode.etl.summary import TableSummary
 from starlode.etl.values import digits
@@ -74,7 +76,7 @@ def _must_rebuild(
     for link in fact.links.values():
         dimension = run.star.dimensions[link.dimension]
         if dimension.is_calendar:
-            if link.grain and run.changed("star", "dimensions", dimension.name):
+            if run.changed("star", "dimensions", dimension.name, "columns" if link.grain else "is_calendar"):
                 return True
         elif members[dimension.name].is_new or (dimension.shrinks and members[dimension.shrinks].altered):
             return True
@@ -98,7 +100,8 @@ def _stale_ids(
         outdated = bridges[role].outdated(outdated) if role in bridges else outdated
         points_at = f"f.{identifier(link.column)} = o._key"
         if not fact.date_role:
-            yield f"SELECT _id FROM ({run.draft.select(table)}) AS f SEMI JOIN ({outdated}) AS o ON {points_at}"
+            rows = run.draft.select(table)
+            yield f"SELECT _id FROM ({rows}) AS f SEMI JOIN ({outdated}) AS o ON {points_at}"
             continue
         column = fact.links[fact.date_role].column
         date = f"f.{identifier(column)}"
@@ -115,54 +118,59 @@ def _apply(
     run: Run, fact: FactTable, table: Table, linker: Linker, changes: Changes, summary: TableSummary
 ) -> Table:
     summary.repeated = changes.repeated
-    made, rows = None, 0
-    if changes.incoming:
-        made, rows = run.temporary(
-            f"FROM ({linker.link(changes.incoming)}) ORDER BY {fact_files.order_of(fact)}"
-        )
-        assert rows == run.count(changes.incoming), "linking neither adds nor drops a row"
-        table = Table(columns=_inspect(run, fact, made, table.columns, linker), files=table.files)
-    files = list(table.files)
-    if changes.outgoing and files:
-        leaving, unchanged = _compare(run, table, made, changes.outgoing, summary)
+    incoming, made, count, columns = changes.incoming, None, 0, table.columns
+    if incoming:
+        count, columns = _inspect(run, fact, linker.unlinked(incoming), columns, linker)
+        made = linker.link(incoming)
+    files = FactFiles(run, fact, Table(columns=columns, files=table.files))
+    if changes.outgoing and table.files:
+        made = made and run.keep(made)
+        leaving, unneeded = _compare(run, files.table, made, changes.outgoing, summary)
         if leaving:
-            files = fact_files.without_rows(run, fact, table, leaving)
-        if unchanged:
-            made, rows = run.temporary(
-                f"{without_ids(f'FROM {made}', unchanged)} ORDER BY {fact_files.order_of(fact)}"
-            )
-    summary.added = rows - summary.updated - summary.relinked
-    if made:
-        typed = named({name: f"CAST({identifier(name)} AS {kind})" for name, kind in table.columns.items()})
-        files += fact_files.write_ordered(run, fact, typed, made, rows)
-        run.fetch(f"DROP TABLE {made}")
-    updated = Table(columns=table.columns, files=tuple(fact_files.compacted(run, fact, table, files)))
-    assert updated.rows == table.rows + summary.added - summary.deleted, "every row is accounted for"
-    return updated
+            files.remove(leaving)
+        if made and unneeded:
+            made, count = without_ids(made, unneeded), count - run.count(unneeded)
+    if incoming and made:
+        source = run.model.sources[run.model.facts[fact.name].source]
+        # Without a sort each file is made from the source again, which is cheap only for a plain copy.
+        is_plain = not (source.sql or source.clean or source.lookup or changes.outgoing)
+        if (
+            count > limits.FILE_ROWS
+            and is_plain
+            and is_ascending(run, linker.unlinked(incoming), files.order)
+        ):
+            files.add_in_order(made, incoming, count)
+        else:
+            files.add(made, count)
+    files.compact()
+    summary.added = count - summary.updated - summary.relinked
+    assert files.table.rows == table.rows + summary.added - summary.deleted, "every row is accounted for"
+    return files.table
 
 
-def _inspect(run: Run, fact: FactTable, made: str, columns: dict[str, str], linker: Linker) -> dict[str, str]:
-    """Check the new rows' dates and note their years. Returns the columns, widened where a value needs it."""
-    dated = [link for link in fact.links.values() if run.star.dimensions[link.dimension].is_calendar]
-    for link in dated:
-        key = identifier(link.column)
-        years = {year for (year,) in run.fetch(f"SELECT DISTINCT {key} // 10000 FROM {made}")}
+def _inspect(
+    run: Run, fact: FactTable, rows: str, columns: dict[str, str], linker: Linker
+) -> tuple[int, dict[str, str]]:
+    """Check the new rows' dates and note their years. Returns their number, and columns that hold them."""
+    dates = run.date_links(fact)
+    narrowed = {
+        name: size[0]
+        for name, kind in columns.items()
+        if kind != linker.columns[name] and (size := digits(kind))
+    }
+    parts = ["count(*)", *(f"{identifier(link.column)} // 10000" for link in dates)]
+    parts += [f"max(abs({identifier(name)})) >= {10**whole}" for name, whole in narrowed.items()]
+    groups = run.fetch(f"SELECT {', '.join(parts)} FROM ({rows}) GROUP BY ALL")
+    for number, link in enumerate(dates, 1):
+        years = {group[number] for group in groups}
         if None in years:
-            [(id, count)] = run.fetch(f"SELECT min(_id), count(*) FROM {made} WHERE {key} IS NULL")
+            [(id, count)] = run.fetch(
+                f"SELECT min(_id), count(*) FROM ({rows}) WHERE {identifier(link.column)} IS NULL"
+            )
             raise linker.not_a_date(link, id, count)
         run.years.setdefault(link.dimension, set()).update(years - {UNKNOWN_KEY})
-    narrowed = {name: digits(kind) for name, kind in columns.items() if kind != linker.columns[name]}
-    if not narrowed:
-        return columns
-    too_long = ", ".join(
-        f"greatest(max({identifier(name)}), -min({identifier(name)})) >= {10 ** size[0]}"
-        for name, size in narrowed.items()
-        if size
-    )
-    [wide] = run.fetch(f"SELECT {too_long} FROM {made}")
-    return columns | {
-        name: linker.columns[name] for name, needed in zip(narrowed, wide, strict=True) if needed
-    }
+    wide = [name for n, name in enumerate(narrowed, 1 + len(dates)) if any(group[n] for group in groups)]
+    return sum(group[0] for group in groups), columns | {name: linker.columns[name] for name in wide}
 
 
 def _compare(
@@ -175,7 +183,7 @@ def _compare(
     stays = f"coalesce(o._alike AND b._id IS NOT NULL AND {equal(values)}, FALSE)" if made else "FALSE"
     fates = run.keep(
         f"SELECT o.*, {stays} AS _stays FROM ({held}) AS a JOIN ({outgoing}) AS o USING (_id)"
-        + (f" LEFT JOIN {made} AS b ON b._id = o._successor" if made else "")
+        + (f" LEFT JOIN ({made}) AS b ON b._id = o._successor" if made else "")
     )
     [(summary.deleted, summary.updated, summary.relinked, repeated, staying, total)] = run.fetch(
         "SELECT count(*) FILTER (_successor IS NULL), "

@@ -1,55 +1,93 @@
 """A fact's files: each ordered by the first date role, and small enough to rewrite."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from starlode.etl import run as sizes
-from starlode.etl.rows import union, without_ids
+from starlode.etl import run as limits
+from starlode.etl.lineage import CELLS
+from starlode.etl.rows import named, numbered, without_ids
 from starlode.etl.run import Run, small_files
-from starlode.warehouse.quoting import file_pattern, identifier, literal
+from starlode.warehouse.quoting import file_pattern, identifier, identifiers, literal
 from starlode.warehouse.star.star import FactTable
 from starlode.warehouse.store.manifest import DataFile, Table
 
 
-def order_of(fact: FactTable) -> str:
-    return f"{identifier(fact.links[fact.date_role].column)}, _id" if fact.date_role else "_id"
+class FactFiles:
+    def __init__(self, run: Run, fact: FactTable, table: Table) -> None:
+        self._run, self._name = run, fact.table
+        self._dates = [link.column for link in run.date_links(fact)]
+        self.order = [*self._dates[:1], "_id"]
+        self.table = table
+
+    def add(self, rows: str, count: int) -> None:
+        """Sort `count` rows into files of equal size."""
+        run, columns = self._run, self.table.columns
+        ordered = f"FROM ({rows}) ORDER BY {identifiers(self.order)}"
+        if count <= limits.FILE_ROWS:
+            self._write([ordered] if count else [])
+            return
+        # Under working names, since a column of the fact may be called rowid.
+        table, _ = run.temporary(f"SELECT {named(numbered('column', map(identifier, columns)))} {ordered}")
+        [(first,)] = run.fetch(f"SELECT min(rowid) FROM {table}")
+        size = _even_size(count)
+        parts = (
+            f"rowid BETWEEN {start} AND {start + size - 1}" for start in range(first, first + count, size)
+        )
+        self._write([f"FROM (FROM {table} WHERE {part}) AS a({identifiers(columns)})" for part in parts])
+        run.fetch(f"DROP TABLE {table}")
+
+    def add_in_order(self, rows: str, ids: str, count: int) -> None:
+        """As `add`, without a sort, for rows whose `ids` are in the order of their dates."""
+        ranges = self._id_ranges(ids, _even_size(count))
+        self._write([f"FROM ({rows}) WHERE _id BETWEEN {low} AND {high}" for low, high in ranges])
+
+    def remove(self, ids: str) -> None:
+        """Rewrite the files that hold any of `ids`."""
+        run, table = self._run, self.table
+        paths = [file_pattern(run.draft.store.folder / file.path) for file in table.files]
+        reader = f"read_parquet({literal(paths)}, hive_partitioning = false, filename = '_path')"
+        holding = (
+            f"SELECT DISTINCT _path FROM (SELECT _id, _path FROM {reader}) SEMI JOIN ({ids}) USING (_id)"
+        )
+        names = {Path(path).name for (path,) in run.fetch(holding)}
+        files = [file for file in table.files if Path(file.path).name in names]
+        self._give_up(files)
+        self._write([without_ids(run.draft.select(table, [file]), ids) for file in files])
+
+    def compact(self) -> None:
+        if small := small_files(self.table.files):
+            rows = self._run.draft.select(self.table, small)
+            self._give_up(small)
+            self.add(rows, sum(file.rows for file in small))
+
+    def _id_ranges(self, ids: str, size: int) -> Iterator[tuple[int, int]]:
+        """Ranges of about `size` rows each, found from the counts in narrow ranges."""
+        width = CELLS * max(size // 64, 1)
+        counts = self._run.fetch(f"SELECT _id // {width}, count(*) FROM ({ids}) GROUP BY ALL ORDER BY ALL")
+        start, rows = 0, 0
+        for part, count in counts:
+            rows += count
+            if rows >= size or part == counts[-1][0]:
+                yield start, (part + 1) * width - 1
+                start, rows = (part + 1) * width, 0
+
+    def _give_up(self, files: Sequence[DataFile]) -> None:
+        self.table = Table(
+            columns=self.table.columns, files=tuple(f for f in self.table.files if f not in files)
+        )
+
+    def _write(self, parts: Sequence[str]) -> None:
+        run, columns = self._run, self.table.columns
+        typed = named({name: f"CAST({identifier(name)} AS {kind})" for name, kind in columns.items()})
+        written = run.workers.map(
+            lambda rows: run.write(self._name, f"SELECT {typed} FROM ({rows})", self._dates), parts
+        )
+        files = [file for file in (*self.table.files, *written) if file.rows]
+        if self._dates:
+            files.sort(key=lambda file: file.ranges.get(self._dates[0], (0, 0))[0])
+        self.table = Table(columns=columns, files=tuple(files))
 
 
-def date_keys(run: Run, fact: FactTable) -> list[str]:
-    return [link.column for link in fact.links.values() if run.star.dimensions[link.dimension].is_calendar]
-
-
-def write_ordered(run: Run, fact: FactTable, columns: str, table: str, rows: int) -> list[DataFile]:
-    """Write the select list `columns` of a temporary table that is in order, as files of equal size."""
-    if not rows:
-        return []
-    size = math.ceil(rows / math.ceil(rows / sizes.FILE_ROWS))
-    [(first,)] = run.fetch(f"SELECT min(rowid) FROM {table}")
-    slices = (
-        f"SELECT {columns} FROM {table} WHERE rowid >= {start} AND rowid < {start + size}"
-        for start in range(first, first + rows, size)
-    )
-    return [run.write(fact.table, select, date_keys(run, fact)) for select in slices]
-
-
-def without_rows(run: Run, fact: FactTable, table: Table, ids: str) -> list[DataFile]:
-    """The table's files, with those that hold any of `ids` rewritten without them."""
-    paths = [file_pattern(run.draft.store.folder / file.path) for file in table.files]
-    reader = f"read_parquet({literal(paths)}, hive_partitioning = false, filename = '_path')"
-    found = run.fetch(
-        f"SELECT DISTINCT _path FROM (SELECT _id, _path FROM {reader}) SEMI JOIN ({ids}) USING (_id)"
-    )
-    holding = {Path(path).name for (path,) in found}
-    files = list(table.files)
-    for index in (index for index, file in enumerate(files) if Path(file.path).name in holding):
-        rest = without_ids(run.draft.select(table, [files[index]]), ids)
-        files[index] = run.write(fact.table, f"{rest} ORDER BY {order_of(fact)}", date_keys(run, fact))
-    return [file for file in files if file.rows]
-
-
-def compacted(run: Run, fact: FactTable, table: Table, files: Sequence[DataFile]) -> list[DataFile]:
-    if not (small := small_files(files)):
-        return list(files)
-    merged, rows = run.temporary(f"{union(run.draft.select(table, small))} ORDER BY {order_of(fact)}")
-    return [file for file in files if file not in small] + write_ordered(run, fact, "*", merged, rows)
+def _even_size(rows: int) -> int:
+    return math.ceil(rows / math.ceil(rows / limits.FILE_ROWS))

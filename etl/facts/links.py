@@ -34,6 +34,7 @@ class Linker:
         bridges: Mapping[str, Bridge],
     ) -> None:
         self._run, self._fact, self._feed, self._members, self._bridges = run, fact, feed, members, bridges
+        self._dates = run.date_links(fact)
         # Working names keep the source's columns, the fact's and the dimensions' from clashing.
         self._keys = {
             role: numbered(
@@ -53,37 +54,26 @@ class Linker:
             "_id": "BIGINT"
         }
 
+    def unlinked(self, rows: str) -> str:
+        """The fact's columns that need no dimension. A date key is NULL where the value is no date."""
+        return f"SELECT {named(self._own_values())} FROM ({self._project(rows)}) AS f"
+
     def link(self, rows: str) -> str:
-        """The fact's rows for `rows` of the source. A date key is NULL where the value is no date."""
-        fact = self._fact
-        times = {
-            f"_time_{n}": self._time(link) for n, link in enumerate(fact.links.values()) if self._dated(link)
-        }
-        first = next(iter(times.values()), None)
-        # A row without a date is linked to the versions in force now.
-        times["_at"] = f"coalesce({first}, {LATEST})" if first else LATEST
-        projected = f"SELECT *, {named(times)} FROM (SELECT {self._list} FROM ({rows}))"
-        keys, joins = {}, ""
-        for number, link in enumerate(fact.links.values()):
+        """The fact's rows for `rows` of the source."""
+        projected, keys, joins = self._project(rows), {}, ""
+        for number, link in enumerate(self._fact.links.values()):
             alias = f"d{number}"
-            if self._dated(link):
-                [name] = self._keys[link.role]
-                keys[link.column] = role_key(
-                    f"f._time_{number}", role_undated(f"f.{name}", self._kinds[name])
-                )
-            elif link.bridge:
+            if link.bridge:
                 own = {name: self._kinds[name] for name in self._keys[link.role]}
-                joins += (
-                    f" LEFT JOIN ({self._bridges[link.role].groups(projected, own)}) AS {alias} USING (_id)"
-                )
+                groups = self._bridges[link.role].groups(projected, own)
+                joins += f" LEFT JOIN ({groups}) AS {alias} ON {alias}._id = f._id"
                 keys[link.column] = f"coalesce({alias}._group, {UNKNOWN_KEY})"
-            else:
+            elif link not in self._dates:
                 joins += self._join(link, projected, alias)
                 keys[link.column] = (
                     f"coalesce({alias}.{self._members[link.dimension].surrogate}, {UNKNOWN_KEY})"
                 )
-        values = {column: f"f.{name}" for name, column in self._names.items()}
-        return f"SELECT {named(keys | values | {'_id': 'f._id'})} FROM ({projected}) AS f{joins}"
+        return f"SELECT {named(keys | self._own_values())} FROM ({projected}) AS f{joins}"
 
     def not_a_date(self, link: Link, id: int, count: int) -> DataError:
         run, fact = self._run, self._fact
@@ -98,8 +88,19 @@ class Linker:
             "source's `date_format` or `nulls`.",
         )
 
-    def _dated(self, link: Link) -> bool:
-        return self._run.star.dimensions[link.dimension].is_calendar
+    def _project(self, rows: str) -> str:
+        times = numbered("time", map(self._time, self._dates))
+        # A row without a date is linked to the versions in force now.
+        first = next(iter(times.values()), "NULL")
+        times["_at"] = f"least({first}, {LATEST})"
+        return f"SELECT *, {named(times)} FROM (SELECT {self._list} FROM ({rows}))"
+
+    def _own_values(self) -> dict[str, str]:
+        values = {}
+        for number, link in enumerate(self._dates, 1):
+            [name] = self._keys[link.role]
+            values[link.column] = role_key(f"f._time_{number}", role_undated(f"f.{name}", self._kinds[name]))
+        return values | {column: f"f.{name}" for name, column in self._names.items()} | {"_id": "f._id"}
 
     def _time(self, link: Link) -> str:
         [name] = self._keys[link.role]

@@ -61,28 +61,37 @@ def look_up(run: Run, name: str, feed: Feed, other: str, others: Feed) -> Feed:
     def own_keyed(rows: str) -> str:
         return f"SELECT *, {named(lookup.own)} FROM ({rows})"
 
-    candidates = others.flagged(keyed(others.rows))
     anew = feed.anew or others.anew
     changed = None if anew or not others.changed else keyed(union(others.added, others.removed))
     if anew or changed:
+        candidates = others.flagged(keyed(others.rows))
         contest = matching(candidates, changed, key) if changed else candidates
         _check(run, name, other, lookup, contest)
 
-    def join(rows: str) -> str:
-        wanted = candidates if rows == feed.rows else matching(candidates, own_keyed(rows), key)
-        latest = f"PARTITION BY {identifiers(key)} ORDER BY _present DESC, _load DESC, _id DESC"
+    def join(rows: str, matches: str) -> str:
+        matches = matches if rows == feed.rows else matching(matches, own_keyed(rows), key)
+        latest = f"PARTITION BY {identifiers(key)} ORDER BY _load DESC, _id DESC"
         brought = "".join(f", b.{identifier(c)} AS {identifier(free)}" for free, c in lookup.brought.items())
         return (
             f"SELECT a.* EXCLUDE ({identifiers(key)}){brought} FROM ({own_keyed(rows)}) AS a "
-            f"LEFT JOIN (FROM ({wanted}) QUALIFY row_number() OVER ({latest}) = 1) AS b "
+            f"LEFT JOIN (FROM ({matches}) QUALIFY row_number() OVER ({latest}) = 1) AS b "
             f"ON {' AND '.join(f'a.{column} = b.{column}' for column in key)}"
         )
 
+    added, removed = feed.added, feed.removed
     if changed:
-        affected = matching(own_keyed(without_ids(feed.rows, feed.added)), changed, key)
+        affected = matching(own_keyed(without_ids(feed.rows, added)), changed, key)
         if rows := run.keep_any(f"SELECT * EXCLUDE ({identifiers(key)}) FROM ({affected})"):
-            feed = replace(feed, added=union(feed.added, rows), removed=union(feed.removed, rows))
-    return replace(feed.through(join, lookup.columns), anew=anew)
+            added, removed = union(added, rows), union(removed, rows)
+    now, before = keyed(others.rows), keyed(union(without_ids(others.rows, others.added), others.removed))
+    return replace(
+        feed,
+        columns=lookup.columns,
+        rows=join(feed.rows, now),
+        added=added and join(added, now),
+        removed=removed and join(removed, before),
+        anew=anew,
+    )
 
 
 def _check(run: Run, name: str, other: str, lookup: Lookup, rows: str) -> None:

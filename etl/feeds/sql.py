@@ -81,16 +81,7 @@ def _traced(
         summary = run.summaries[name]
         summary.read, summary.loaded = run.count(offered), run.count(step(offered))
         summary.filtered = summary.read - summary.loaded
-    feed = base.through(step, columns)
-    # A row that a lookup has changed may no longer pass the query's filter, and must still be taken out.
-    if base.removed and not anew and run.count(base.removed) != run.count(feed.removed or ""):
-        anew = any(run.model.sources[source].lookup for source in _bases(run, name))
-    return replace(feed, anew=anew)
-
-
-def _bases(run: Run, name: str) -> list[str]:
-    query = run.sources[name].query
-    return [query.base, *_bases(run, query.base)] if query and query.base else []
+    return replace(base.through(step, columns), anew=anew)
 
 
 def _plain(feed: Feed, rows: str) -> str:
@@ -109,7 +100,7 @@ def _check_joins(run: Run, name: str, query: SourceQuery, inputs: Mapping[str, s
         faults += [f"makes {counted(joined - kept, 'extra row')}"] if joined > kept else []
         raise run.error(
             ("sources", name, "sql"),
-            f"The join in {name} {' and '.join(faults)} of the {rows:,} in {join.table}, so totals would change.",
+            f"The join in {name} {' and '.join(faults)} of the {rows:,} in {join.table}.",
             "A `lookup` brings in columns and keeps every row once. If the change is meant, say "
             "`changes_grain: true`.",
         )

@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from starlode.etl.conflicts import find_conflicts, sharing_a_key
-from starlode.etl.feed import find_column
 from starlode.etl.intake.copy import Copy
 from starlode.etl.intake.difference import difference
 from starlode.etl.intake.overlap import repeated_rows
-from starlode.etl.intake.readers import implied_key, matches_by_key
+from starlode.etl.intake.readers import matches_by_key
+from starlode.etl.intake.supersede import rows_lost
 from starlode.etl.lineage import FILES, LINEAGE, row_id
-from starlode.etl.rows import distinct, matching, union, with_ids, without_ids
+from starlode.etl.rows import union, with_ids, without_ids
 from starlode.etl.run import Run
 from starlode.etl.state import Reading
-from starlode.warehouse.errors import suggest
 from starlode.warehouse.quoting import identifier, identifiers, literal, literals
 from starlode.warehouse.text import counted
 
@@ -39,7 +37,7 @@ def absorb(run: Run, copy: Copy, delivery: Delivery) -> None:
     again = {reading.series for reading in delivery.readings} & {reading.series for reading in earlier}
     new = read
     if again:
-        reread = f"FROM ({_with_series(run, source, read)}) WHERE _series IN ({literals(sorted(again))})"
+        reread = f"FROM ({run.with_series(source, read)}) WHERE _series IN ({literals(sorted(again))})"
         gained, lost = difference(run, reread, _held(run, copy, delivery, again), copy.columns)
         _part_with(run, copy, delivery, again, lost)
         first_read = [len(earlier) + n for n, r in enumerate(delivery.readings) if r.series not in again]
@@ -48,18 +46,11 @@ def absorb(run: Run, copy: Copy, delivery: Delivery) -> None:
         new = f"FROM ({read}) WHERE {is_new}"
         if not delivery.cursor:
             copy.reread = tuple(n for n, reading in enumerate(earlier) if reading.series in again)
-    if (
-        len({reading.series for reading in run.sources[source].readings}) > 1
-        and not run.model.sources[source].key
-    ):
-        held = _with_series(run, source, copy.rows)
-        if skipped := repeated_rows(run, source, _with_series(run, source, new), held, copy.columns):
-            new = f"FROM ({new}) WHERE _id NOT IN (SELECT _id FROM ({skipped}))"
-            summary.notes.append(f"{counted(run.count(skipped), 'row')} skipped, which another file has too")
+    if skipped := repeated_rows(run, source, new, copy.rows, copy.columns):
+        new = f"FROM ({new}) WHERE _id NOT IN (SELECT _id FROM ({skipped}))"
+        summary.notes.append(f"{counted(run.count(skipped), 'row')} skipped, which another file has too")
     summary.loaded = copy.add(new)
     summary.unchanged = delivery.count - summary.loaded
-    if summary.loaded:
-        _supersede(run, copy)
 
 
 def _with_lineage(copy: Copy, delivery: Delivery, first: int) -> str:
@@ -70,11 +61,6 @@ def _with_lineage(copy: Copy, delivery: Delivery, first: int) -> str:
         f"CAST({sql} AS {LINEAGE[name]}) AS {name}" for name, sql in (lineage | {"_load": load}).items()
     )
     return f"SELECT {identifiers(copy.columns)}, {', '.join(values)} FROM ({delivery.rows}) AS d"
-
-
-def _with_series(run: Run, source: str, rows: str) -> str:
-    series = [reading.series for reading in run.sources[source].readings]
-    return f"SELECT *, {literal(series)}[_file + 1] AS _series FROM ({rows})"
 
 
 def _of_series(run: Run, source: str, rows: str, series: set[int] | frozenset[int]) -> str:
@@ -92,58 +78,18 @@ def _held(run: Run, copy: Copy, delivery: Delivery, series: set[int]) -> str:
         rows = union(
             f"FROM ({rows}) WHERE {cursor} >= {start}", f"FROM ({rows}) WHERE {cursor} IS NULL AND {undated}"
         )
-    return _with_series(run, copy.source, rows)
+    return run.with_series(copy.source, rows)
 
 
 def _part_with(run: Run, copy: Copy, delivery: Delivery, series: set[int], lost: str | None) -> None:
     """Record the rows that their files no longer have, as the model says."""
     source, summary = copy.source, run.summaries[copy.source]
     rule = run.model.sources[source].on_change
-    if rule == "replace":
-        kept = copy.departed and with_ids(_of_series(run, source, copy.rows, series), copy.departed)
-        if gone := union(lost, kept and f"SELECT _id FROM ({kept})"):
-            summary.deleted += copy.depart(gone, delete=True)
-        return
-    if lost and delivery.replaces:
-        replaced = with_ids(_of_series(run, source, copy.log, delivery.replaces), lost)
-        summary.deleted += copy.depart(replaced, delete=True)
+    if lost and (replaces := series if rule == "replace" else delivery.replaces):
+        replaced = lost if replaces >= series else with_ids(_of_series(run, source, copy.log, replaces), lost)
+        summary.deleted += copy.depart(replaced, "deleted")
         lost = run.keep_any(without_ids(lost, replaced))
-    if not lost:
-        return
-    if matches_by_key(run, source, copy.columns):
-        copy.depart(lost, delete=False)
-    elif rule is None:
-        [(id, count)] = run.fetch(f"SELECT min(_id), count(*) FROM ({lost})")
-        raise run.error(
-            ("sources", source),
-            f"{source} no longer has {counted(count, 'row')} loaded before, such as {run.where(source, id)}.",
-            "Say what that means, on the source: `on_change: replace` deletes such rows, and `on_change: append` "
-            "keeps them and adds the new ones. With a `key`, rows are updated and the missing ones kept.",
-        )
-
-
-def _supersede(run: Run, copy: Copy) -> None:
-    """Delete the rows whose place a new row with the same key has taken."""
-    source, added = copy.source, copy.added
-    assert added
-    if key := source_key(run, source, copy.columns):
-        if not (contest := sharing_a_key(run, matching(copy.rows, distinct(added, key), key), key)):
-            return
-        named = {column: column for column in key} | {"_file": ""}
-        if conflicts := find_conflicts(run, source, with_ids(contest, added), named, list(copy.columns)):
-            message = f"One reading of {source} has different rows for {conflicts}"
-            raise run.error(("sources", source, "key"), message, "Use a wider `key`.")
-        latest = f"row_number() OVER (PARTITION BY {identifiers(key)} ORDER BY _load DESC, _id DESC)"
-        copy.depart(f"FROM ({contest}) QUALIFY {latest} > 1", delete=True)
-    elif copy.departed and (key := implied_key(run, source, copy.columns)):
-        copy.depart(matching(with_ids(copy.rows, copy.departed), added, key), delete=True)
-
-
-def source_key(run: Run, source: str, columns: dict[str, str]) -> list[str]:
-    key = []
-    for text in run.model.sources[source].key:
-        if (column := find_column(text, columns)) is None:
-            message = f"{source} has no column {text!r}."
-            raise run.model_file.error(("sources", source, "key"), message, suggest(text, columns))
-        key.append(column)
-    return key
+    if lost and matches_by_key(run, source, copy.columns):
+        copy.depart(lost, "kept")
+    elif lost and rule is None:
+        raise rows_lost(run, source, lost)

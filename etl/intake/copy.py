@@ -1,8 +1,13 @@
 """A source's stored copy: a log of every row it has had, which only grows.
 
-`source/<name>` holds the rows. `departed/<name>` lists those that their file or table no longer has, and
-marks as `_deleted` those that the model therefore drops. A deleted row is in no feed.
+`source/<name>` holds the rows, and `departed/<name>` the fate of those that are no longer in their file:
+
+    kept        still a row of the source, since the model keeps missing rows
+    deleted     gone, since the model follows deletions
+    superseded  gone for as long as the key stands by which a later row took its place
 """
+
+from typing import Literal
 
 import msgspec
 
@@ -10,10 +15,12 @@ from starlode.etl.feed import Feed
 from starlode.etl.lineage import LINEAGE, copy_table, own_columns
 from starlode.etl.rows import named, union, with_ids, without_ids
 from starlode.etl.run import Run
-from starlode.warehouse.quoting import identifier
+from starlode.warehouse.quoting import identifier, literal
 from starlode.warehouse.store.manifest import Table
 
-_DEPARTED = {"_id": "BIGINT", "_deleted": "BOOLEAN"}
+Fate = Literal["kept", "deleted", "superseded"]
+
+_DEPARTED = {"_id": "BIGINT", "_fate": "VARCHAR"}
 
 
 def departed_table(source: str) -> str:
@@ -42,7 +49,7 @@ class Copy:
 
     @property
     def rows(self) -> str:
-        return without_ids(self.log, self._departed_ids("_deleted"))
+        return without_ids(self.log, self._departed_ids("_fate <> 'kept'"))
 
     @property
     def departed(self) -> str | None:
@@ -74,13 +81,21 @@ class Copy:
     def added(self) -> str | None:
         return self._added and without_ids(self._added, self._deleted)
 
-    def depart(self, ids: str, *, delete: bool) -> int:
+    def depart(self, ids: str, fate: Fate) -> int:
         before = self._departed
-        marked = f"SELECT _id, {delete} AS _deleted FROM ({ids}) ORDER BY _id"
+        marked = f"SELECT _id, {literal(fate)} AS _fate FROM ({ids}) ORDER BY _id"
         self._departed = self._run.append(departed_table(self.source), before, marked)
-        if delete and (files := self._departed.files[len(before.files) :]):
+        if fate != "kept" and (files := self._departed.files[len(before.files) :]):
             self._deleted = union(self._deleted, self._run.draft.select(self._departed, files))
         return self._departed.rows - before.rows
+
+    def restore_superseded(self) -> None:
+        run = self._run
+        fates = run.draft.select(self._departed)
+        if self._departed.files and run.count(f"FROM ({fates}) WHERE _fate = 'superseded'"):
+            others = f"FROM ({fates}) WHERE _fate <> 'superseded'"
+            self._departed = run.append(departed_table(self.source), Table(columns=_DEPARTED), others)
+            self.reshaped = True
 
     def save(self) -> Feed:
         run = self._run

@@ -10,6 +10,7 @@ from starlode.etl.feed import Feed, find_column
 from starlode.etl.intake.absorb import Delivery, absorb
 from starlode.etl.intake.copy import Copy
 from starlode.etl.intake.readers import feeds_a_fact, matches_by_key
+from starlode.etl.intake.supersede import reconsider, supersede
 from starlode.etl.intake.survey import Survey
 from starlode.etl.lineage import row_id
 from starlode.etl.reading import Batch, Pinned, Reader
@@ -52,6 +53,9 @@ class _Intake:
         ]()
         if self._resettled and not self._copy.reshaped:
             self._reshape(self._without_dropped(self._copy.columns), ())
+        supersede(self._run, self._copy)
+        if not self._copy.is_new and self._run.changed("model"):
+            reconsider(self._run, self._copy)
         return self._copy.save()
 
     def _read_files(self) -> None:
@@ -81,7 +85,7 @@ class _Intake:
         survey.check_unchanged()
         run.summaries[name].files = len(readings)
         ways = [file.how for file in batch.files]
-        for how in dict.fromkeys(ways):
+        for how in dict.fromkeys(how for how in ways if how != "Parquet"):  # which leaves nothing to guess
             which = "" if len(set(ways)) == 1 else f"{counted(ways.count(how), 'file')} "
             run.summaries[name].notes.append(f"{which}read as {how}")
         self._absorb(batch, readings, replaced)

@@ -7,33 +7,37 @@ from starlode.etl.intake.readers import facts_fed
 from starlode.etl.rows import union
 from starlode.etl.run import Run
 from starlode.etl.values import as_time, is_time
-from starlode.warehouse.quoting import identifier, identifiers
+from starlode.warehouse.quoting import identifier, identifiers, literal
 from starlode.warehouse.text import counted
 
 _PAIRS_SHOWN = 3
 
 
 def repeated_rows(run: Run, source: str, new: str, held: str, columns: Mapping[str, str]) -> str | None:
-    """The ids of the `new` rows to skip because another file has them. Both sets have a column `_series`."""
-    rule = run.model.sources[source].repeated_rows
-    facts = facts_fed(run, source)
-    if rule == "keep" or (rule is None and all(run.model.facts[name].key for name in facts)):
+    """The ids of the `new` rows to skip because another file has them. Stops if the model has no rule."""
+    rule, facts = run.model.sources[source].repeated_rows, facts_fed(run, source)
+    is_keyed = run.model.sources[source].key or all(run.model.facts[name].key for name in facts)
+    if (
+        rule == "keep"
+        or (rule is None and is_keyed)
+        or len({r.series for r in run.sources[source].readings}) < 2
+    ):
         return None
     names, date = identifiers(columns), _date_column(run, facts, columns)
     if date:  # the stored files' statistics spare those of other dates from being read
-        bounds = run.keep(
-            f"SELECT min({identifier(date)}) AS low, max({identifier(date)}) AS high FROM ({new})"
-        )
+        day = identifier(date)
+        [bounds] = run.fetch(f"SELECT min({day})::VARCHAR, max({day})::VARCHAR FROM ({new})")
+        low, high = (f"CAST({literal(bound)} AS {columns[date]})" for bound in bounds)
         held = union(
-            f"FROM ({held}) WHERE {identifier(date)} BETWEEN (SELECT low FROM ({bounds})) "
-            f"AND (SELECT high FROM ({bounds}))",
-            f"FROM ({held}) WHERE {identifier(date)} IS NULL",
+            *(f"FROM ({held}) WHERE {day} {test}" for test in (f"BETWEEN {low} AND {high}", "IS NULL"))
         )
     rows = union(f"SELECT *, TRUE AS _new FROM ({new})", f"SELECT *, FALSE AS _new FROM ({held})")
+    rows = run.with_series(source, rows)
     # A hash only narrows the search. The rows that remain are compared by value.
     for narrowing in ([f"hash({identifier(date)})"] if date else []) + [f"hash({names})"]:
         shared = run.keep_any(
-            f"SELECT {narrowing} FROM ({rows}) GROUP BY ALL HAVING min(_series) <> max(_series) AND bool_or(_new)"
+            f"SELECT {narrowing} FROM ({rows}) GROUP BY ALL "
+            "HAVING min(_series) <> max(_series) AND bool_or(_new)"
         )
         if not shared:
             return None

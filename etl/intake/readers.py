@@ -35,8 +35,8 @@ def matches_by_key(run: Run, source: str, columns: Iterable[str]) -> bool:
 
 
 def implied_key(run: Run, source: str, columns: Iterable[str]) -> list[str]:
-    """SQL knows nothing of keys, so a row that a changed file has replaced must be taken out before it."""
-    return row_key(run, source, columns) if _queries(run, source) else []
+    """SQL and cleaning know nothing of keys, so a row that its file has replaced must go before them."""
+    return row_key(run, source, columns) if _queries(run, source) or run.model.sources[source].clean else []
 
 
 def row_key(run: Run, source: str, columns: Iterable[str]) -> list[str]:
@@ -58,7 +58,8 @@ def _keys(run: Run, source: str) -> Iterator[tuple[str, ...]]:
         return
     for dimension in run.model.dimensions.values():
         if dimension.source == source and dimension.key:
-            yield (*dimension.key, *filter(None, [dimension.history and dimension.history.effective]))
+            effective = dimension.history.effective if dimension.history else None
+            yield (*dimension.key, *filter(None, [effective, dimension.latest_by]))
     for other in run.model.sources.values():
         if source in other.lookup:
             yield tuple(split_match(text)[1] for text in other.lookup[source])

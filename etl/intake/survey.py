@@ -27,7 +27,7 @@ class Survey:
         self.known = dict(self._before)
         self.to_read: list[str] = []
         self.same: set[str] = set()  # those of `to_read` that are read again only because `reread` says so
-        with progress(f"Looking at the files of {source}", len(paths)) as task:
+        with progress("looking at files", len(paths)) as task:
             self._now = {}
             for name in self.paths:
                 self._now[name] = self._look(name)

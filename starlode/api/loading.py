@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping
 
 from starlode.api.project import read_model
+from starlode.cube.aggregates.refresh import refresh
 from starlode.etl import load as etl
 from starlode.etl.check import Checked
 from starlode.etl.check import check as check_sources
@@ -37,11 +38,14 @@ def load(
         start = time.perf_counter()
         loaded = etl.load(draft, model_file, star, options)
         summary = loaded.summary
-        summary.seconds = round(time.perf_counter() - start, 3)
-        if summary.changed and not dry_run:
-            snapshot = draft.snapshot(model_file.model, star, loaded.tables, as_stored(loaded.state))
-            draft.commit(snapshot)
         if not dry_run:
+            refreshed = refresh(draft, draft.snapshot(model_file.model, star, loaded.tables))
+            summary.notes += refreshed.notes
+            if summary.changed or refreshed.notes:
+                summary.changed, summary.snapshot = True, draft.id
+                summary.seconds = round(time.perf_counter() - start, 3)
+                tables, state = refreshed.tables, as_stored(loaded.state)
+                draft.commit(draft.snapshot(model_file.model, star, tables, state, refreshed.aggregates))
             stopped_rejects(store).unlink(missing_ok=True)
     summary.seconds = round(time.perf_counter() - start, 3)
     summary.notes += draft.notes

@@ -42,8 +42,11 @@ def test_deletes_follow_the_source_only_when_the_model_asks(shop):
     shop.load()
     assert amounts(shop) == [10, 20, 30]
     shop.edit("table: lines", "table: lines\n    on_change: replace")
-    shop.load()
+    assert "1 row that lines had and no longer has" in shop.refused()
+    shop.load(discard=True)
     assert amounts(shop) == [20, 30]
+    execute(shop, "DELETE FROM lines WHERE id = 2")
+    assert shop.load().deleted == 1
 
 
 @pytest.mark.parametrize("key_on", ["fact", "source"])

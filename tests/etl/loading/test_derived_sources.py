@@ -163,3 +163,15 @@ def test_unpivoted_rows_are_updated_one_by_one(project):
     project.write("targets.csv", "id,jan,feb,mar", "1,10,21,", "2,30,,40")
     project.load()
     assert project.value(amounts) == [10, 21, 30, 40]
+
+
+def test_cleaning_sees_a_rows_latest_state_even_if_it_is_an_earlier_one_again(shop):
+    shop.edit(
+        "path: lines.csv", "path: lines.csv\n    clean: {duplicates: {action: drop}, where: amount > 0}"
+    )
+    shop.edit("source: final", "source: lines\n    key: id")
+    shop.edit("final:\n    sql: select * from lines", "")
+    for amount in (10, 11, 10, 0):
+        shop.write("lines.csv", "id,amount", "2,20", f"1,{amount}")
+        shop.load()
+        assert amounts(shop) == [amount, 20][amount == 0 :]

@@ -217,7 +217,7 @@ TREE = """
 
 def ancestors(project):
     return project.sql(
-        "SELECT e.id, list_sort(list(a.id)) FROM tree_employee AS t JOIN dim_employee AS e USING (employee_key) "
+        "SELECT e.id, list_sort(list(a.id)) FROM tree_employee JOIN dim_employee e USING (employee_key) "
         "JOIN dim_employee AS a ON a.employee_key = ancestor_key GROUP BY e.employee_key, 1 ORDER BY ALL"
     )
 
@@ -244,7 +244,8 @@ def test_a_fact_at_a_coarser_grain_links_to_the_members_of_its_level(project):
     project.model("""
         sources: {products: products.csv, budget: budget.csv}
         dimensions:
-          product: {source: products, key: code, attributes: [family, category], hierarchy: [family, category]}
+          product:
+            {source: products, key: code, attributes: [family, category], hierarchy: [family, category]}
         facts:
           budget:
             source: budget

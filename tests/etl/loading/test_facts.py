@@ -165,3 +165,13 @@ def test_a_link_needs_one_weight(tagged):
     assert "different weights" in tagged.refused()
     tagged.write("links.csv", "line,tag,share", "1,a,")
     assert "empty in links.csv row 2" in tagged.refused()
+
+
+@pytest.mark.parametrize("months", [range(1, 13), range(12, 0, -1)], ids=["in order", "reversed"])
+def test_files_cover_separate_dates_in_order(shop, monkeypatch, months):
+    monkeypatch.setattr(run, "FILE_ROWS", 5)
+    shop.edit("revenue:", "rowid:")
+    shop.write("in/a.csv", HEADER, *(f"{month},2024-{month:02}-01,1,1" for month in months))
+    shop.load()
+    assert [file.ranges["date_key"][0] for file in shop.files("fact_sales")] == [20240101, 20240501, 20240901]
+    assert shop.sql("SELECT date_key // 100 % 100 FROM fact_sales") == [(month,) for month in range(1, 13)]

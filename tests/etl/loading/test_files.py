@@ -181,7 +181,7 @@ def test_small_files_are_compacted(shop):
         shop.write(f"in/{number}.csv", HEADER, f"{number},2023-0{9 - number}-01,1")
         shop.load()
     assert len(shop.files("fact_sales")) == len(shop.files("source/lines")) == 2
-    assert shop.files("fact_sales")[0].ranges == {"date_key": (20230201, 20240103)}
+    assert shop.files("fact_sales")[1].ranges == {"date_key": (20230201, 20240103)}
     assert sum(amounts(shop)) == 69
 
 
@@ -220,3 +220,38 @@ def test_python_tables_are_loaded_as_an_overwritten_file_is(shop):
     shop.load(tables={"lines": pa.table({"id": [2, 3], "day": [20240101] * 2, "amount": [5, 3]})})
     assert not shop.load().changed
     assert amounts(shop) == [1, 3, 5]
+
+
+def test_removing_a_key_never_doubles_the_rows_that_it_had_replaced(shop):
+    keyed(shop)
+    shop.load()
+    shop.write("in/a.csv", HEADER, *JANUARY[:2], "3,2024-01-03,33")
+    shop.write("in/b.csv", HEADER, JANUARY[0])
+    shop.load()
+    shop.edit("key: id", "")
+    assert "no longer has 1 row" in shop.refused()
+    on_source(shop, "on_change: replace")
+    assert "in/b.csv repeats 1 row of in/a.csv" in shop.refused(discard=True)
+
+
+def test_rows_that_a_sources_key_superseded_return_when_the_key_changes(shop):
+    shop.write("in/b.csv", HEADER, "1,2024-02-01,11")
+    shop.load()
+    on_source(shop, "key: id")
+    shop.load()
+    assert amounts(shop) == [11, 20, 30]
+    shop.edit("key: id", "key: [id, day]")
+    shop.load()
+    assert amounts(shop) == [10, 11, 20, 30]
+    shop.write("in/c.csv", HEADER, "7,2024-03-01,1", "7,2024-03-01,2")
+    assert "id '7', day '2024-03-01': amount is '1'" in shop.refused()
+
+
+def test_a_first_export_may_have_no_rows_but_needs_columns(shop):
+    shop.write("in/a.csv")
+    assert "not even a header" in shop.refused()
+    shop.write("in/a.csv", HEADER)
+    shop.load()
+    shop.write("in/a.csv", HEADER, *JANUARY)
+    shop.load()
+    assert amounts(shop) == [10, 20, 30]

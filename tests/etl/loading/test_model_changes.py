@@ -136,6 +136,8 @@ def test_check_names_last_known_when_snapshots_are_sparse(shop):
     shop.edit("units: sum(units)", "stock: {sql: sum(units), over_time: last}")
     rows = [f"2024-01-0{n},{'AB'[n % 2]},x,1" for n in range(1, 9)]
     shop.write("lines.csv", "day,code,name,units", *rows)
+    assert "over_time: last_known" in str(shop.warehouse.check())
+    assert not (shop.folder / "store").exists()
     shop.load()
     assert "over_time: last_known" in str(shop.warehouse.check())
     shop.write(

@@ -11,6 +11,7 @@ from collections import Counter
 import pytest
 
 from starlode.etl import run
+from starlode.etl.dimensions import members
 from starlode.etl.lineage import source_rows
 
 SEEDS = range(int(os.environ.get("STARLODE_TEST_SEEDS", "2")))
@@ -23,6 +24,7 @@ def tiny_files(monkeypatch):
     """So that a few rows are split, rewritten and compacted as millions are."""
     monkeypatch.setattr(run, "FILE_ROWS", 12)
     monkeypatch.setattr(run, "SMALL_FILES", 3)
+    monkeypatch.setattr(members, "PART_KEYS", 8)
 
 
 def day(number):
@@ -78,7 +80,8 @@ def test_a_change_feed_and_a_change_log_in_any_order(project, seed):
         sources: {sales: sales/*.csv, customers: customers/*.csv}
         dimensions:
           date: {type: date}
-          customer: {source: customers, key: id, attributes: [city, name], history: {track: city, effective: since}}
+          customer:
+            {source: customers, key: id, attributes: [city, name], history: {track: city, effective: since}}
         facts:
           sales:
             source: sales

@@ -15,7 +15,8 @@ def example(project, monkeypatch, name, folder):
 def retail_rows(project):
     """A checksum of every sale with its members' values, which does not depend on surrogate keys."""
     return project.sql(
-        "SELECT count(*), sum(hash(day, StockCode, name, dim_customer.CustomerID, country, invoice, quantity, revenue::DOUBLE)) "
+        "SELECT count(*), sum(hash(day, StockCode, name, dim_customer.CustomerID, country, invoice, "
+        "quantity, revenue::DOUBLE)) "
         "FROM fact_sales JOIN dim_date USING (date_key) JOIN dim_product USING (product_key) "
         "JOIN dim_customer USING (customer_key) JOIN dim_place USING (place_key)"
     )
