@@ -1,17 +1,20 @@
 """What every miner's numba kernels share: how they are compiled, run on all cores and stopped."""
 
 import os
+import sys
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+import pyarrow as pa
 from llvmlite import ir
 from numba.core import cgutils, event
 from numba.extending import intrinsic
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from starlode.warehouse.progress import note, progress
 
@@ -71,6 +74,7 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
 
 
 prefetch: Callable[[Array, Any], None] = intrinsic(_prefetch)  # starts loading an element into the cache
+signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]  # to a kernel, just an integer
 popcount: Callable[[int], int] = intrinsic(_popcount)
 lowest_bit: Callable[[int], int] = intrinsic(_lowest_bit)
 
@@ -135,17 +139,33 @@ def on_all_cores(
             results[place] = work(task)
             shown.advance()
 
-    threads = min(CORES, len(tasks))
-    with progress("step", len(tasks)) as shown, ThreadPoolExecutor(threads) as pool:
+    with progress("step", len(tasks)) as shown:
+        servers = [_threads(os.getpid()).submit(serve) for _ in range(min(CORES, len(tasks)))]
         try:
-            for served in as_completed([pool.submit(serve) for _ in range(threads)]):
+            for served in wait(servers, return_when=FIRST_EXCEPTION).done:
                 served.result()
         except BaseException:
             waiting.clear()
             if budget is not None:
                 budget.cancel()
+            wait(servers)
             raise
     return [results[place] for place in range(len(tasks))]
+
+
+@cache
+def _threads(process: int) -> ThreadPoolExecutor:
+    """Threads are reused, but not by a forked `process`. There is always another, so tasks may nest."""
+    return ThreadPoolExecutor(sys.maxsize, "starlode-mining")
+
+
+def allocate(length: int, kind: DTypeLike) -> Array:
+    """An array whose elements are yet to be written.
+
+    It comes from Arrow's pool, which takes memory in large pages and reuses it. With numpy's own, a
+    third of a short job goes on page faults.
+    """
+    return np.frombuffer(pa.allocate_buffer(length * np.dtype(kind).itemsize), kind)
 
 
 def spans(total: int, *, least: int, most: int = 4 * CORES) -> list[tuple[int, int]]:

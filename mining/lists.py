@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from starlode.mining.kernels import Array, kernel
+from starlode.mining.kernels import Array, allocate, kernel
 
 
 class Lists(NamedTuple):
@@ -47,7 +47,9 @@ class Lists(NamedTuple):
         elements = pa.DictionaryArray.from_arrays(self.values, names, safe=False)
         if len(self.values) > np.iinfo(np.int32).max:
             return pa.LargeListArray.from_arrays(self.starts, elements)
-        return pa.ListArray.from_arrays(self.starts.astype(np.int32), elements)
+        offsets = allocate(len(self.starts), np.int32)
+        offsets[:] = self.starts
+        return pa.ListArray.from_arrays(offsets, elements)
 
 
 def starts_of(sizes: Array) -> Array:

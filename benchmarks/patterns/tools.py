@@ -28,17 +28,17 @@ class Tool(NamedTuple):
 
 
 def tools_for(case: Case) -> list[Tool]:
-    """Starlode, then every variant of a peer that gives the same result."""
+    """Starlode, then the peers.
+
+    Left out as slower than one of these wherever tried are rusket's eclat, fin and negfin, its lcm (whose
+    itemsets are not the closed ones) and its rules (which cannot keep to one consequent).
+    """
     tools = [Tool("starlode", _starlode, _digest_starlode)]
     if case.kind == "sequences":
         return [*tools, Tool("rusket prefixspan", _rusket_sequences, _digest_rusket)]
     tools += [Tool(f"pyfim {name}", partial(_pyfim, name), _digest_pyfim) for name in ("fpgrowth", "eclat")]
-    if (
-        case.kind == "frequent"
-    ):  # its closed itemsets are not the closed ones, and its rules have any consequent
-        tools += [
-            Tool(f"rusket {name}", partial(_rusket, name), _digest_rusket) for name in ("fpgrowth", "eclat")
-        ]
+    if case.kind == "frequent":
+        tools.append(Tool("rusket fpgrowth", _rusket, _digest_rusket))
     return tools
 
 
@@ -96,16 +96,14 @@ def _digest_pyfim(result: tuple[list[Any], int], case: Case) -> Digest:
     return Digest(len(counts), sum(counts))
 
 
-def _rusket(algorithm: str, table: pa.Table, case: Case) -> tuple[Any, int]:
+def _rusket(table: pa.Table, case: Case) -> tuple[Any, int]:
     import rusket
     from scipy.sparse import csr_matrix
 
     baskets, items = _codes(table["basket"]), _codes(table["item"])
     matrix = csr_matrix((np.ones(len(items), bool), (baskets, items)))
     with warnings.catch_warnings(action="ignore"):
-        found = getattr(rusket, algorithm)(
-            matrix, (case.min_count - 0.5) / matrix.shape[0], use_colnames=False
-        )
+        found = rusket.fpgrowth(matrix, (case.min_count - 0.5) / matrix.shape[0], use_colnames=False)
     return found, matrix.shape[0]
 
 

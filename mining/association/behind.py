@@ -60,14 +60,16 @@ def list_baskets(market: Market, places: Array, measure: str | None) -> Result:
     by_item = transpose(held.items.take(places), np.arange(items), items)
     in_order = transpose(by_item, np.arange(len(places)), len(places))
     columns["items"] = Lists(in_order.starts, in_order.values.astype(np.int32)).named(held.catalogue.names)
-    level = market.lines.lines.levels[measure] if measure else None
-    if level:
+    formats = {}
+    if measure is not None:
+        level = market.lines.lines.levels[measure]
+        formats[level.name] = level.format
         with Amounts(coded, level) as amounts:
             columns[level.name] = amounts.of_baskets(Lists(np.arange(len(places) + 1), places))
     table = pa.table(columns)
     plain = [table[key].cast(getattr(table[key].type, "value_type", table[key].type)) for key in keys]
     order = pc.sort_indices(pa.table(plain, keys), [(key, "ascending") for key in keys])
-    return result_of(table.take(order), market.notes, {level.name: level.format} if level else {})
+    return result_of(table.take(order), market.notes, formats)
 
 
 def amounts_behind(

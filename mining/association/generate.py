@@ -15,6 +15,7 @@ from starlode.mining.frequent.log import Itemsets
 from starlode.mining.kernels import (
     Array,
     Budget,
+    allocate,
     exhausted,
     kernel,
     lowest_bit,
@@ -63,7 +64,8 @@ def generate(itemsets: Itemsets, wholes: int, constraints: Constraints, limit: i
     """
     for seed in count():
         keys = np.random.default_rng(seed).integers(-(2**63), 2**63, len(constraints.required))
-        table = _Table(keys, np.zeros(2 << (3 * len(itemsets.counts) // 4).bit_length(), _SLOT))
+        table = _Table(keys, allocate(2 << (3 * len(itemsets.counts) // 4).bit_length(), _SLOT))
+        table.slots.view(np.int64).fill(0)
         if _fill(table, *itemsets.items, itemsets.counts):
             break
     tasks = spans(wholes, least=_ITEMSETS_A_TASK, most=64)
@@ -75,7 +77,11 @@ def generate(itemsets: Itemsets, wholes: int, constraints: Constraints, limit: i
         )
 
     parts = on_all_cores(run, range(len(tasks)), budget=budget)
-    return None if budget.exceeded else np.concatenate(parts)
+    if budget.exceeded:
+        return None
+    rules = allocate(sum(map(len, parts)), RULE)
+    np.concatenate([part.view(np.uint32) for part in parts], out=rules.view(np.uint32))
+    return rules
 
 
 @step

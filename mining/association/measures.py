@@ -84,7 +84,7 @@ def _tabulate(length: int) -> Array:
 
 @step
 def _log_factorial(table: Array, number: float) -> float:
-    return table[np.uint64(number)] if number < len(table) else math.lgamma(number + 1)  # type: ignore[no-any-return]
+    return table[np.uint64(number)] if number < len(table) else math.lgamma(number + 1)
 
 
 @kernel

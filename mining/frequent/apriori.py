@@ -138,10 +138,8 @@ class Apriori:
             f"SELECT []::INTEGER[] AS items, count(*) AS count FROM holds HAVING count >= {min_count}",
         )
         self._create("frequent", "SELECT 0::BIGINT AS id, items FROM counted")
-        lower, level = (
-            np.nonzero(catalogue.ancestors >= 0) if self.request.kind == Kind.FREQUENT else ([], [])
-        )
-        pairs = self._share(one=np.array(lower, np.int32), other=catalogue.ancestors[lower, level])
+        lower, level = np.nonzero((catalogue.ancestors >= 0) & (self.request.kind == Kind.FREQUENT))
+        pairs = self._share(one=lower, other=catalogue.ancestors[lower, level])
         self._create("related", f"SELECT least(one, other) AS low, greatest(one, other) AS high FROM {pairs}")
 
     def _propose(self, size: int, most: int) -> int | None:

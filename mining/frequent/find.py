@@ -44,19 +44,16 @@ class Finder:
         )
         goal = Goal(int(request.kind), min_count, request.min_size, request.max_size, required, ancestors)
 
-        parts: list[Array] | None = []
+        parts: list[tuple[Array, float]] | None = []
         if len(frequent) and len(required) < request.max_size:
-            parts = search(
-                rank(baskets, frequent, whole=request.kind != Kind.FREQUENT),
-                goal,
-                limit,
-                compact=top is not None,
-            )
+            ranked = rank(baskets, frequent, whole=request.kind != Kind.FREQUENT)
+            parts = search(ranked, goal, limit, compact=top is not None)
         if parts is None:
             return None
         # The search starts from one item beyond the required ones, so it never meets them alone.
         most = int(baskets.counts[frequent].max(initial=0))
         spoilers = {Kind.FREQUENT: baskets.total + 1, Kind.CLOSED: baskets.total, Kind.MAXIMAL: min_count}
         if len(required) and baskets.total >= min_count and most < spoilers[request.kind]:
-            parts, most = [single_entry(required, baskets.total), *parts], baskets.total
-        return Logs(parts, request.min_size, request.max_size, most, len(baskets.catalogue))
+            parts, most = [(single_entry(required, baskets.total), 1), *parts], baskets.total
+        logs, sizes = [log for log, _ in parts], [size for _, size in parts]
+        return Logs(logs, sizes, request.min_size, request.max_size, most, len(baskets.catalogue))

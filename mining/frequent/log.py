@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from starlode.mining.kernels import CORES, Array, kernel, on_all_cores, step
+from starlode.mining.kernels import CORES, Array, allocate, kernel, on_all_cores, step
 from starlode.mining.lists import Lists, code_type, concatenate
 
 ENTRY_HEADER = 4
 
 _MOST_WRITERS = 8  # each needs a table with a place for every count
-_LOGGED_A_WRITER = 50_000
+_ROWS_A_WRITER = 20_000
 _COUNTLESS = 1e18
 
 
@@ -42,6 +42,7 @@ class Logs(NamedTuple):
     """All that a search found."""
 
     parts: list[Array]
+    sizes: list[float]  # roughly how many itemsets each part stands for
     min_size: int
     max_size: int
     max_count: int
@@ -49,13 +50,11 @@ class Logs(NamedTuple):
 
     def expand(self, top: int | None = None) -> Itemsets:
         """The itemsets, or the first `top` of them, the most frequent first."""
-        logged = np.cumsum([len(part) for part in self.parts], dtype=np.int64)
-        total = int(logged[-1]) if self.parts else 0
-        writers = 1 if top else max(1, min(CORES, _MOST_WRITERS, total // _LOGGED_A_WRITER))
+        writers = 1 if top else max(1, min(CORES, _MOST_WRITERS, int(sum(self.sizes) // _ROWS_A_WRITER)))
         shares: list[list[Array]] = [[] for _ in range(writers)]
-        for part, end in zip(self.parts, logged, strict=True):
-            if len(part):
-                shares[(end - (len(part) + 1) // 2) * writers // total].append(part)
+        work = np.add(self.sizes, [len(part) for part in self.parts])
+        for part, middle in zip(self.parts, np.cumsum(work) - work / 2, strict=True):
+            shares[int(middle * writers / (work.sum() + 1))].append(part)
 
         # amounts[writer, count] is the number of rows and of items that the writer has with that count.
         amounts = np.zeros((writers, self.max_count + 1, 2))
@@ -64,8 +63,8 @@ class Logs(NamedTuple):
             for part in shares[writer]:
                 _size_up(part, self.min_size, self.max_size, float(top or _COUNTLESS), amounts[writer])
 
-        on_all_cores(size_up, range(writers))
-        present = np.flatnonzero(amounts[:, :, 0].any(axis=0))[::-1]
+        on_all_cores(size_up, range(writers), alone=sum(map(len, self.parts)) < 50 * _ROWS_A_WRITER)
+        present = np.flatnonzero(sum(amounts[:, :, 0]) > 0)[::-1]
         in_order = amounts[:, present].transpose(1, 0, 2).reshape(-1, 2)
         ends = np.cumsum(in_order, axis=0)
         places = np.zeros(amounts.shape, np.int64)
@@ -74,20 +73,18 @@ class Logs(NamedTuple):
         if top and top < rows:
             rows, items = top, int(ends[np.searchsorted(ends[:, 0], top), 1])
 
-        found = Itemsets(
-            Lists(np.zeros(rows + 1, np.int64), np.empty(items, code_type(self.codes))),
-            np.empty(rows, np.int64),
-        )
+        starts, values = allocate(rows + 1, np.int64), allocate(items, code_type(self.codes))
+        counts = allocate(rows, np.int64)
+        starts[0] = 0
 
         def write(writer: int) -> None:
             for part in shares[writer]:
                 _expand(
-                    part, self.min_size, self.max_size, self.codes, places[writer], *found.items, found.counts
+                    part, self.min_size, self.max_size, self.codes, places[writer], starts, values, counts
                 )
 
         on_all_cores(write, range(writers))
-        starts, values = found.items
-        return Itemsets(Lists(starts, values[: starts[-1]]), found.counts)
+        return Itemsets(Lists(starts, values[: starts[-1]]), counts)
 
 
 def single_entry(items: Array, count: int) -> Array:

@@ -95,7 +95,7 @@ def _tally_if_quicker(
     """Count the candidates from `start` to `end` row by row, unless bitmaps would do it quicker."""
     by_bitmap = (end - pending) * (node.cover_end - node.cover_start) + 2 * (pending - start)
     rows, lines = len(projection.starts) - 1, len(projection.items)
-    quicker = by_bitmap * rows > _LINE_COST * node.count * (lines + 4 * rows)
+    quicker: bool = by_bitmap * rows > _LINE_COST * node.count * (lines + 4 * rows)  # never without rows
     if not quicker and len(projection.bitmaps) < len(projection.codes):
         for index in range(start, pending):
             quicker |= stacks.candidates[index].item >= len(projection.bitmaps)

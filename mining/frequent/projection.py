@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from starlode.mining.frequent.ranks import STRIDE, Ranked
-from starlode.mining.kernels import Array, lowest_bit, prefetch, stage, step
+from starlode.mining.kernels import Array, lowest_bit, prefetch, signed, stage, step
 
 _ROWS_AHEAD = 8  # that are on their way from memory
 
@@ -18,7 +18,8 @@ class Projection(NamedTuple):
     """One first item's baskets (the rows), cut down to the items that are frequent among them.
 
     Items are numbered afresh, still by rank. The same data is held twice, since rows are quicker to count
-    where it is sparse and bitmaps where it is dense.
+    where it is sparse and bitmaps where it is dense. Baskets that are dense throughout are not projected:
+    every first item then shares the bitmaps of them all, and there are no rows.
     """
 
     starts: Array  # of each row in `items`
@@ -44,6 +45,9 @@ def project(ranked: Ranked, first: int, min_count: int, scratch: Scratch) -> Pro
     An item that outranks it is in at least as many baskets, so the bitmaps of all such items take at most
     one bit for each line of the input. The rest get a bitmap while that at most doubles the memory taken.
     """
+    if len(ranked.bitmaps):
+        no_rows = np.zeros(1, np.int64)
+        return Projection(no_rows, ranked.items, ranked.bitmaps, ranked.codes, first, no_rows)
     rows = length = 0
     for block in range(len(ranked.bounds)):
         for index in range(ranked.bounds[block, first], ranked.bounds[block, first + 1]):
@@ -54,7 +58,7 @@ def project(ranked: Ranked, first: int, min_count: int, scratch: Scratch) -> Pro
 
     ranks, codes = np.empty(found, np.uint32), np.empty(found, np.int32)
     lines = _renumber(ranked, scratch, ranks, codes)
-    outranking = np.int64(scratch.numbers[first]) - 1
+    outranking = signed(scratch.numbers[first]) - 1
     scratch.numbers[first] = 0
     owners = np.empty(lines + 1, np.uint32)
     _filter(items, length, len(ranked.codes), scratch, owners)
@@ -89,7 +93,7 @@ def _gather(ranked: Ranked, first: int, items: Array) -> None:
                 np.uint64(ranked.occurrences[np.uint64(min(index + _ROWS_AHEAD, end - 1))].start),
             )
             occurrence = ranked.occurrences[np.uint64(index)]
-            start, length, copied = np.int64(occurrence.start), np.int64(occurrence.length), 0
+            start, length, copied = signed(occurrence.start), signed(occurrence.length), 0
             while True:
                 for offset in range(STRIDE):
                     items[np.uint64(filled + copied + offset)] = ranked.items[

@@ -5,22 +5,28 @@ from typing import NamedTuple
 import numpy as np
 
 from starlode.mining.inputs.baskets import Baskets
-from starlode.mining.kernels import CORES, Array, kernel, on_all_cores, spans
+from starlode.mining.kernels import CORES, Array, allocate, kernel, on_all_cores, signed, spans
 
 STRIDE = 8  # items are copied so many at a time, and arrays of them have that many to spare
 
 _OCCURRENCE = np.dtype([("start", np.uint32), ("length", np.uint32)])
+_DENSE = 1 / 8  # of the frequent items, in the average basket; above it, projecting saves too little
 _LINES_WORTH_A_THREAD = 30_000
 _LINES_IN_CACHE = 200_000
 
 
 class Ranked(NamedTuple):
-    """Items are numbered by rank: 0 is the most frequent. Baskets come in blocks, each made by one task."""
+    """Items are numbered by rank: 0 is the most frequent.
 
+    Dense baskets are held as `bitmaps` alone. Others come in blocks, each sorted by one task.
+    """
+
+    codes: Array  # what the result calls each rank
+    lines: int
+    bitmaps: Array  # as in a projection
     items: Array  # ascending within a basket
     occurrences: Array  # the stretch of `items` that the search for one first item reads of one basket
     bounds: Array  # [block, rank]: where the rank's occurrences start; they end where the next rank's do
-    codes: Array  # what the result calls each rank
 
 
 def rank(baskets: Baskets, frequent: Array, *, whole: bool) -> Ranked:
@@ -28,29 +34,39 @@ def rank(baskets: Baskets, frequent: Array, *, whole: bool) -> Ranked:
     codes = frequent[np.argsort(-baskets.counts[frequent], kind="stable")].astype(np.int32)
     ranks = np.full(len(baskets.counts), len(codes), np.uint32)
     ranks[codes] = np.arange(len(codes))
-    lines = len(baskets.items.values)
-    most = min(max(CORES, lines // _LINES_IN_CACHE), lines // max(_LINES_WORTH_A_THREAD, 4 * len(codes)))
+    starts, items = baskets.items
+    lines = int(baskets.counts[codes].sum())
+    if lines >= _DENSE * len(codes) * baskets.total:
+        bitmaps = np.zeros((len(codes) + 1, (baskets.total + 63) // 64), np.int64)
+        words = spans(bitmaps.shape[1], least=1, most=min(CORES, len(items) // _LINES_IN_CACHE))
+        on_all_cores(lambda span: _set_bits(starts, items, ranks, *span, bitmaps), words)
+        nothing = np.empty(0, np.uint32), np.empty(0, _OCCURRENCE), np.empty((0, 0), np.int64)
+        return Ranked(codes, lines, bitmaps[:-1], *nothing)
+
+    most = min(
+        max(CORES, len(items) // _LINES_IN_CACHE), len(items) // max(_LINES_WORTH_A_THREAD, 4 * len(codes))
+    )
     blocks = spans(baskets.total, least=1, most=most)
+    room = allocate(len(items) + STRIDE, np.uint32), allocate(len(items), _OCCURRENCE)
     ranked = Ranked(
-        np.empty(lines + STRIDE, np.uint32),
-        np.empty(lines, _OCCURRENCE),
-        np.zeros((len(blocks), len(codes) + 3), np.int64),
-        codes,
+        codes, lines, np.empty((0, 0), np.int64), *room, np.zeros((len(blocks), len(codes) + 3), np.int64)
     )
 
     def sort(block: int) -> None:
         first, end = blocks[block]
-        _sort(
-            baskets.items.starts[first : end + 1],
-            baskets.items.values,
-            ranks,
-            whole,
-            ranked,
-            ranked.bounds[block],
-        )
+        _sort(starts[first : end + 1], items, ranks, whole, ranked, ranked.bounds[block])
 
     on_all_cores(sort, range(len(blocks)))
     return ranked
+
+
+@kernel
+def _set_bits(
+    starts: Array, items: Array, ranks: Array, first_word: int, end_word: int, bitmaps: Array
+) -> None:
+    for basket in range(64 * first_word, min(64 * end_word, len(starts) - 1)):
+        for line in range(starts[basket], starts[basket + 1]):
+            bitmaps[ranks[items[np.uint64(line)]], np.uint64(basket >> 6)] |= 1 << (basket & 63)
 
 
 @kernel
@@ -74,7 +90,7 @@ def _sort(starts: Array, items: Array, ranks: Array, whole: bool, ranked: Ranked
             place = np.uint64(ranks[items[np.uint64(line)]] + 1)
             occurrences[np.uint64(bounds[place])].start = basket
             bounds[place] += 1
-            frequent += np.int64(place) <= rare
+            frequent += signed(place) <= rare
         kept[basket] = frequent
 
     for rank in range(rare):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from starlode.mining.frequent.cover import WORD
+from starlode.mining.frequent.cover import WORD, count_with
 from starlode.mining.frequent.log import ENTRY_HEADER, measure, write_entry
 from starlode.mining.frequent.node import CANDIDATE, NODE, Goal, Stacks, descend
 from starlode.mining.frequent.projection import Projection, Scratch, project
@@ -16,7 +16,7 @@ from starlode.mining.frequent.ranks import Ranked
 from starlode.mining.kernels import Array, Budget, exhausted, kernel, on_all_cores, step, with_room
 
 _TASKS = 48  # not tied to the cores, so that ties come in the same order on every machine
-_LINES_A_TASK = 2_000
+_LINES_A_TASK = 4_000
 _VISITS_A_ROUND = 256  # between two looks at the budget
 _VISITS_A_RESULT = 32  # a search that finds little must end too
 _ITEMS_A_RESULT = 32
@@ -24,19 +24,19 @@ _ITEMS_A_RESULT = 32
 _PROGRESS = np.dtype([("depth", np.int64), ("logged", np.int64), ("shared", np.int64), ("spent", np.float64)])
 
 
-def search(ranked: Ranked, goal: Goal, limit: int, *, compact: bool) -> list[Array] | None:
-    """Logs of the itemsets that meet `goal`, or None if there are more than `limit`.
+def search(ranked: Ranked, goal: Goal, limit: int, *, compact: bool) -> list[tuple[Array, float]] | None:
+    """Logs of the itemsets that meet `goal`, each with how many it has; None if more than `limit`.
 
     A long itemset counts as several. If the log is to stay `compact`, each entry counts as one.
     """
-    tasks = min(_TASKS, len(ranked.codes), len(ranked.items) // _LINES_A_TASK + 1)
+    tasks = min(_TASKS, len(ranked.codes), ranked.lines // _LINES_A_TASK + 1)
     budget = Budget(tasks, limit)
 
     def run(task: int) -> Array:
         return _search(ranked, goal, task, tasks, compact, budget.spent)
 
     logs = on_all_cores(run, range(tasks), budget=budget)
-    return None if budget.exceeded else logs
+    return None if budget.exceeded else list(zip(logs, budget.spent[:-1], strict=True))
 
 
 @kernel
@@ -80,10 +80,10 @@ def _start(projection: Projection, goal: Goal, stacks: Stacks, root: Any) -> Non
     for index in range(items):
         stacks.candidates[index].item = items - 1 - index
     passed = items - 1 - projection.first
-    stacks.candidates[passed].count = len(projection.starts) - 1
     root.size, root.optional = len(goal.required), 0
     root.cover_start, root.cover_end = 0, words
     root.start, root.next, root.stop, root.end = 0, passed, passed + 1, items
+    stacks.candidates[passed].count = count_with(stacks.covers, root, projection.bitmaps, projection.first)
 
 
 @step

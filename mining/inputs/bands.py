@@ -24,7 +24,7 @@ def band_items(lines: Lines, items: Sequence[str], asked: Bands) -> tuple[Lines,
     Unless `asked` says how, measure columns and fractional numbers are cut into quartiles.
     """
     plans = _plans(asked, items)
-    wordings = {}
+    wordings: dict[str, tuple[str, ...]] = {}
     for name in items:
         level = lines.levels[name]
         if name not in plans and not _is_continuous(lines, level):

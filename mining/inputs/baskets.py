@@ -7,8 +7,10 @@ import numpy as np
 from starlode.mining.inputs.catalogue import Catalogue
 from starlode.mining.inputs.codes import MISSING
 from starlode.mining.inputs.items import Coded
-from starlode.mining.kernels import Array, kernel
+from starlode.mining.kernels import CORES, Array, allocate, kernel, on_all_cores, spans
 from starlode.mining.lists import Lists, group
+
+_LINES_WORTH_A_THREAD = 100_000
 
 
 @dataclass(frozen=True)
@@ -24,12 +26,11 @@ class Baskets:
         owners, codes = coded.groups.rows, coded.items[0]
         if len(coded.items) > 1:
             owners, codes = owners.repeat(len(coded.items)), np.column_stack(coded.items).ravel()
-        if len(owners) and owners[0] != MISSING and (owners[1:] >= owners[:-1]).all():
-            starts, items = np.append(coded.groups.firsts * len(coded.items), len(owners)), codes.copy()
+        if len(owners) and owners[0] != MISSING and (owners[1:] >= owners[:-1]).all():  # as most exports are
+            starts, items = np.append(coded.groups.firsts * len(coded.items), len(owners)), codes
         else:
             starts, items = group(owners, codes, coded.groups.distinct)
-        counts = _drop_repeats(starts, items.view(np.int32), len(coded.catalogue))
-        return cls(Lists(starts, items[: starts[-1]].view(np.uint32)), counts, coded.catalogue)
+        return cls(*_without_repeats(starts, items.view(np.int32), len(coded.catalogue)), coded.catalogue)
 
     @property
     def total(self) -> int:
@@ -47,19 +48,37 @@ class Baskets:
         return np.flatnonzero(np.bincount(owners, minlength=self.total) == len(items))
 
 
+def _without_repeats(starts: Array, items: Array, distinct: int) -> tuple[Lists, Array]:
+    """Each known item once in each basket, and the number of baskets that hold each."""
+    kept = Lists(np.zeros(len(starts), np.int64), allocate(len(items), np.uint32))
+    blocks = spans(len(starts) - 1, least=1, most=min(CORES, len(items) // _LINES_WORTH_A_THREAD))
+
+    def run(block: tuple[int, int]) -> Array:
+        return _drop_repeats(starts, items, *block, distinct, *kept)
+
+    counts = sum(on_all_cores(run, blocks), np.zeros(distinct, np.int64))
+    for first, end in blocks[1:]:  # each block began where it would if no line before it were dropped
+        if gap := starts[first] - kept.starts[first]:
+            moved = kept.values[starts[first] : kept.starts[end]]
+            kept.values[kept.starts[first] :][: len(moved)] = moved
+            kept.starts[first + 1 : end + 1] -= gap
+    return Lists(kept.starts, kept.values[: kept.starts[-1]]), counts
+
+
 @kernel
-def _drop_repeats(starts: Array, items: Array, distinct: int) -> Array:
-    """Keep each known item once in each basket, in place, and count the baskets that hold each."""
+def _drop_repeats(
+    starts: Array, items: Array, first: int, end: int, distinct: int, kept_starts: Array, kept: Array
+) -> Array:
     counts = np.zeros(distinct, np.int64)
     seen_in = np.zeros(distinct, np.int32)
-    kept = start = 0
-    for basket in range(1, len(starts)):
-        for index in range(start, starts[basket]):
+    filled = starts[first]
+    for basket in range(first + 1, end + 1):
+        for index in range(starts[basket - 1], starts[basket]):
             item = items[np.uint64(index)]
             if item != MISSING and seen_in[np.uint32(item)] != basket:
                 seen_in[np.uint32(item)] = basket
                 counts[np.uint32(item)] += 1
-                items[np.uint64(kept)] = item
-                kept += 1
-        start, starts[basket] = starts[basket], kept
+                kept[np.uint64(filled)] = item
+                filled += 1
+        kept_starts[basket] = filled
     return counts

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from starlode.mining.kernels import Array, kernel, on_all_cores, prefetch, step
+from starlode.mining.kernels import Array, allocate, kernel, on_all_cores, prefetch, spans, step
 from starlode.warehouse.errors import UsageError
 
 MISSING = -1
@@ -40,7 +40,7 @@ class Codes(NamedTuple):
         if not unwanted.any():
             return self
         targets = np.append(np.where(unwanted, MISSING, np.cumsum(~unwanted) - 1), MISSING).astype(np.int32)
-        return Codes(targets.take(self.rows), self.firsts[~unwanted])
+        return Codes(recode(self.rows, targets), self.firsts[~unwanted])
 
 
 def encode(column: pa.ChunkedArray, name: str) -> Codes:
@@ -74,8 +74,20 @@ def combine(parts: Sequence[Codes], known: Array) -> Codes:
     return _spread(_number(_pairs(combined, parts[-1].rows[known])), known)
 
 
+def recode(codes: Array, targets: Array) -> Array:
+    """Replace each code by its target, in place. The last target is that of MISSING."""
+    on_all_cores(lambda span: _recode(codes[slice(*span)], targets), spans(len(codes), least=_ROWS_A_PIECE))
+    return codes
+
+
+@kernel
+def _recode(codes: Array, targets: Array) -> None:
+    for row in range(len(codes)):
+        codes[row] = targets[codes[row]]
+
+
 def _pairs(left: Array, right: Array) -> Array:
-    return (left.astype(np.int64) << 32) + right
+    return np.asarray((left.astype(np.int64) << 32) + right)
 
 
 def _spread(codes: Codes, known: Array) -> Codes:
@@ -96,7 +108,7 @@ def _number_texts(column: pa.ChunkedArray) -> Codes:
         column = column.cast(pa.large_string() if pa.types.is_decimal(column.type) else pa.large_binary())
     column = column.fill_null("") if column.null_count else column
     starts = range(0, len(column), _ROWS_A_PIECE)
-    hashes = np.empty(len(column), np.int64)
+    hashes = allocate(len(column), np.int64)
 
     def hash_piece(start: int) -> None:
         texts = column.slice(start, _ROWS_A_PIECE).cast(pa.large_binary()).combine_chunks()
@@ -125,6 +137,8 @@ def _number_texts(column: pa.ChunkedArray) -> Codes:
 
 def take_ascending(column: pa.ChunkedArray, rows: Array) -> pa.Array:
     """The values at `rows`, which ascend. Arrow's `take` would first copy the whole column into one piece."""
+    if column.num_chunks == 1:
+        return column.chunk(0).take(rows)
     chosen = np.zeros(len(column), bool)
     chosen[rows] = True
     return column.filter(pa.array(chosen)).combine_chunks()
@@ -142,7 +156,7 @@ def _number(keys: Array, *, scattered: bool = False) -> Codes:
 
     A table that proves too small is given up for a larger one, which costs less than growing it would.
     """
-    keys, codes = _read_only(keys.astype(np.int64, copy=False)), np.empty(len(keys), np.int32)
+    keys, codes = _read_only(keys.astype(np.int64, copy=False)), allocate(len(keys), np.int32)
     bits, multiplier = _FIRST_BITS, _ODD_MULTIPLIER
     if not scattered and len(keys) and (span := int(keys.max()) - int(keys.min())) < len(keys) + _NARROW:
         bits = max(2, span.bit_length())

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from starlode.mining.inputs.bands import Bands, band_items
 from starlode.mining.inputs.catalogue import Catalogue, Members
-from starlode.mining.inputs.codes import MISSING, Codes, combine, encode, take_ascending
+from starlode.mining.inputs.codes import MISSING, Codes, combine, encode, recode, take_ascending
 from starlode.mining.inputs.lines import Level, Lines, Query
 from starlode.mining.kernels import Array, on_all_cores
 from starlode.warehouse.errors import UsageError
@@ -18,7 +18,7 @@ from starlode.warehouse.text import counted
 
 MAX_LINES = 2**31 - 1  # codes are 32-bit
 
-_ROWS_WORTH_A_THREAD = 50_000
+_ROWS_WORTH_A_THREAD = 100_000
 
 
 @dataclass(frozen=True)
@@ -65,10 +65,11 @@ class ItemLines:
             groups = number_members(table, self.groups, len(items[0]))
         else:
             table = self.lines.rows
-            least = _ROWS_WORTH_A_THREAD
             tasks = [self.groups, *((level,) for level in self.items)]
             groups, *members = on_all_cores(
-                lambda levels: number_members(table, levels, len(table)), tasks, alone=len(table) < least
+                lambda levels: number_members(table, levels, len(table)),
+                tasks,
+                alone=len(table) < _ROWS_WORTH_A_THREAD,
             )
             catalogue, targets = Catalogue.of(
                 [
@@ -79,7 +80,7 @@ class ItemLines:
                     for level, codes in zip(self.items, members, strict=True)
                 ]
             )
-            items = [target.take(codes.rows) for target, codes in zip(targets, members, strict=True)]
+            items = [recode(codes.rows, target) for target, codes in zip(targets, members, strict=True)]
         if len(groups.rows) * len(items) > MAX_LINES:
             raise UsageError(f"More than {MAX_LINES:,} items cannot be mined in memory.", hint="Use --where.")
         if catalogue.has_hierarchy:

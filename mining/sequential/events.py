@@ -36,6 +36,7 @@ class Sequences:
         """Without a `time`, each line is an event, in the order given."""
         entities, total, catalogue = coded.groups.rows, coded.groups.distinct, len(coded.catalogue)
         notes: tuple[str, ...] = ()
+        unit: float | None
         if time is None:
             starts, rows = group(entities, np.arange(len(entities), dtype=np.int32), total)
             moments = np.full(len(entities), MISSING, np.int32)

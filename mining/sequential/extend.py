@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from starlode.mining.kernels import Array, lowest_bit, step
+from starlode.mining.kernels import Array, lowest_bit, signed, step
 
 END = np.iinfo(np.uint32).max  # the item of the cell after each sequence
 
@@ -116,7 +116,7 @@ def _sweep(limits: Limits, space: Workspace, pattern: Any, listing: bool) -> tup
         # A later match began no earlier, so those two are the best for any limit on gap or span.
         near, far = first, first - 1
         while cells[np.uint64(at)].item != END:
-            item, moment = np.int64(cells[np.uint64(at)].item), cells[np.uint64(at)].moment
+            item, moment = signed(cells[np.uint64(at)].item), cells[np.uint64(at)].moment
             copy = pattern.cells_end + swept
             if limits.is_plain:
                 met = _meet(space, 2 * item + 1, sequence, 0, copy, met, listing, True)
@@ -149,7 +149,7 @@ def _sweep(limits: Limits, space: Workspace, pattern: Any, listing: bool) -> tup
 
 @step
 def _is_apart(limits: Limits, earlier: int, later: int) -> bool:
-    return earlier < later and (limits.times[later] - limits.times[earlier]) / limits.unit >= limits.min_gap  # type: ignore[no-any-return]
+    return earlier < later and (limits.times[later] - limits.times[earlier]) / limits.unit >= limits.min_gap
 
 
 @step

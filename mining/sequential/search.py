@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from starlode.mining.kernels import Array, Budget, exhausted, kernel, on_all_cores, step, with_room
+from starlode.mining.kernels import Array, Budget, exhausted, kernel, on_all_cores, signed, step, with_room
 from starlode.mining.lists import Lists, group, starts_of
 from starlode.mining.ranking import largest_first
 from starlode.mining.sequential.events import Sequences
@@ -152,7 +152,7 @@ def _start(source: Array, owners: Array, places: Array, limits: Limits, space: W
         is_first = place >= end
         if is_first:
             pattern.count += 1
-            end = np.int64(place)
+            end = signed(place)
             while end == place or source[end - 1].item != END:
                 space.cells[copied] = source[end]
                 copied, end = copied + 1, end + 1

@@ -8,6 +8,9 @@ from starlode.cli.mine.options import INPUT, THRESHOLDS, Texts, option
 CELLS = "Which cells"
 
 From = Annotated[Path | None, option("--from", "FILE", "A table whose columns stand for levels.", INPUT)]
+Fact = Annotated[
+    str | None, option("--fact", "FACT", "Whose rows to count. By default the first measure's.", INPUT)
+]
 By = Annotated[Texts, option("--by", "LEVEL", "A level of the cube. Repeats.", INPUT)]
 Hierarchy = Annotated[
     Texts,
