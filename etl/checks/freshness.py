@@ -47,7 +47,7 @@ def latest_instant(
 
 
 def staleness(name: str, freshness: Freshness, latest: dt.datetime | None, now: dt.datetime) -> str | None:
-    """Why the source is stale, if it is. `latest` is its latest value or, with no column, its last new rows."""
+    """Why the source is stale, if it is. With no column, `latest` is when it last had new rows."""
     what = (
         f"The latest {freshness.column} in {name} is"
         if freshness.column

@@ -34,10 +34,10 @@ def failed_checks(
     earlier: str | None = None,
     members: Mapping[str, str] | None = None,
 ) -> str | None:
-    """A SELECT of (_id, "column", value, reason) for each check that one of `rows` fails; None if there are none.
+    """A SELECT of (_id, "column", value, reason) for each check that a row fails, or None without checks.
 
-    `rows` is a SELECT of `columns` and a unique `_id`. `earlier` holds the accepted rows that stay, whose values
-    `unique` must not meet again. `members` has a SELECT of the keys of each dimension under `exists`.
+    `rows` is a SELECT of `columns` and a unique `_id`. `earlier` holds the accepted rows that stay, whose
+    values `unique` must not meet again. `members` has a SELECT of the keys of each dimension in `exists`.
     No row is read here: a check that does not fit the columns is a ModelError.
     """
     checks = model_file.model.sources[name].checks or Checks()

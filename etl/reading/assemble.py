@@ -1,5 +1,6 @@
 """From parts to a batch."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -13,6 +14,7 @@ from starlode.etl.reading.pinned import Pinned
 from starlode.etl.reading.stage import Staged, stage
 from starlode.etl.reading.strays import set_aside
 from starlode.etl.reading.workspace import Workspace
+from starlode.warehouse.errors import DataError
 from starlode.warehouse.model.sources import Source
 from starlode.warehouse.quoting import identifier, literal
 
@@ -40,19 +42,21 @@ def assemble(
 ) -> Batch:
     """With `one_file`, the parts are consecutive batches of one table."""
     slots, notes = match_columns(parts, labels, request.source, request.pinned, request.computed)
+    if not slots:
+        raise DataError("There is no table here: not even a header.", location=labels[0] if labels else None)
     staged = stage(workspace, request.source, parts, labels, slots, request.limit)
     workspace.remove_files()
     if one_file:
-        parts = parts[:1]
+        parts, labels = parts[:1], labels[:1]
         staged = replace(
             staged, relation=workspace.view(f"SELECT * REPLACE (0 AS {FILE}) FROM {staged.relation}")
         )
-    staged, doubtful, stray_notes = set_aside(staged)
+    staged, strays = set_aside(staged)
     decided = decide(staged, request.time_zone)
 
     rejects = workspace.empty_table(REJECT_COLUMNS)
     bad_rows = [(file, bad) for file, part in enumerate(parts) for bad in part.bad_rows]
-    _reject_rows(workspace, rejects, [*bad_rows, *doubtful])
+    _reject_rows(workspace, rejects, [*bad_rows, *strays.doubtful])
     relation = _typed_rows(staged, decided, rejects)
     rows = dict(workspace.rows(f"SELECT {FILE}, count(*) FROM {relation} GROUP BY {FILE}"))
     rejected = dict(workspace.rows(f"SELECT {FILE}, count(DISTINCT {ROW}) FROM {rejects} GROUP BY {FILE}"))
@@ -65,12 +69,13 @@ def assemble(
         rejects,
         Pinned(tuple(found.column for _, found in decided), request.pinned.cursor),
         tuple(FileReading(rows.get(at, 0), rejected.get(at, 0), part.how) for at, part in enumerate(parts)),
+        skipped=strays.skipped + sum(part.footnotes for part in parts),
         added=tuple(slot.name for slot, _ in decided if request.pinned.columns and not slot.old),
         widened={old.name: (old.type, new.type) for old, new in changed},
         notes=(
             *notes,
             *_notes_on(parts, labels),
-            *stray_notes,
+            *strays.notes,
             *(found.note for _, found in decided if found.note),
             *(
                 f"{old.name} was widened from {old.type} to {new.type}."
@@ -85,21 +90,19 @@ def assemble(
 def _typed_rows(staged: Staged, decided: Sequence[tuple[Slot, Conversion]], rejects: str) -> str:
     """The rows whose values can all be read. The others' faults go to `rejects`."""
     workspace = staged.workspace
+    texts = [f"{present(slot.sql)} AS {slot.present}" for slot, found in decided if slot.present in found.sql]
     values = [f"{found.sql} AS {identifier(found.column.name)}" for _, found in decided]
+    rows = f"(SELECT {', '.join(['*', *texts])} FROM {staged.relation})"
     faulty = [(slot, found) for slot, found in decided if found.fault]
-    conditions = [f"{present(slot.sql)} IS NOT NULL AND {found.sql} IS NULL" for slot, found in faulty]
-    for (slot, found), condition in zip(faulty, conditions, strict=True):
+    for slot, found in faulty:
         workspace.connection.execute(
-            f"INSERT INTO {rejects} SELECT {FILE}, {ROW}, {literal(slot.name)}, {slot.sql}, {literal(found.fault)}"
-            f" FROM {staged.relation} WHERE {condition}"
+            f"INSERT INTO {rejects} SELECT {FILE}, {ROW}, {literal(slot.name)}, {slot.sql},"
+            f" {literal(found.fault)} FROM {rows} WHERE {slot.present} IS NOT NULL AND {found.sql} IS NULL"
         )
-    select = f"SELECT {', '.join([*values, FILE, ROW])} FROM {staged.relation}"
-    if conditions:
-        select += f" WHERE NOT ({' OR '.join(conditions)})"
-    if not any(
-        slot.type is None and found.column.type != "VARCHAR" and not found.column.empty
-        for slot, found in decided
-    ):
+    if faulty:
+        rows += f" ANTI JOIN (SELECT {FILE}, {ROW} FROM {rejects}) USING ({FILE}, {ROW})"
+    select = f"SELECT {', '.join([*values, FILE, ROW])} FROM {rows}"
+    if not texts:
         return workspace.view(select)
     # Parsing text is too slow to repeat on every scan.
     table = workspace.table(select)
@@ -109,9 +112,7 @@ def _typed_rows(staged: Staged, decided: Sequence[tuple[Slot, Conversion]], reje
 
 def _reject_rows(workspace: Workspace, rejects: str, rows: Sequence[tuple[int, BadRow]]) -> None:
     if rows:
-        # As one JSON value, since DuckDB takes Python's lists an element at a time, and imports pandas to do so.
-        import json
-
+        # DuckDB takes a Python list an element at a time, and imports pandas to do so.
         shape = '[{"file": "INTEGER", "row": "BIGINT", "text": "VARCHAR", "reason": "VARCHAR"}]'
         listed = json.dumps([{"file": file, **vars(bad)} for file, bad in rows])
         workspace.connection.execute(

@@ -28,6 +28,7 @@ class Batch:
     rejects: str  # REJECT_COLUMNS, once for each fault of a row; a fault of the whole row has no column
     pinned: Pinned
     files: tuple[FileReading, ...]
+    skipped: int  # totals, footnotes and repeated headers, which are neither rows nor rejects
     added: tuple[str, ...]
     widened: Mapping[str, tuple[str, str]]  # a cast from the first type to the second loses nothing
     notes: tuple[str, ...]

@@ -7,14 +7,18 @@ from collections.abc import Iterable
 from typing import Literal
 
 from starlode.etl.reading import date_spelling, number_spelling
-from starlode.warehouse.quoting import literal, literals
+from starlode.warehouse.quoting import literal
 
 Kind = Literal["number", "date", "boolean", "text"]
 
 SPACES = " \t\r\n\u00a0\u202f"
 # These mean missing among numbers and dates. In text they are text: NA is Namibia.
-MISSING = ("", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "#n/a", "nan", "nat", "<na>")
-MISSING += ("null", "(null)", "none", "nil", "\\n", "(blank)")
+MISSING = (
+    *("", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "#n/a", "nan", "nat", "<na>", "none", "nil"),
+    *("null", "(null)", "\\n", "(blank)", "0000-00-00", "0000-00-00 00:00:00"),
+)
+_BARE = r"0|-?0?[1-9](?:.*[0-9])?|-?0\.[0-9]+"  # most numbers and dates, which need no trimming
+_WIDE, _NARROW = "０１２３４５６７８９．，－／：％", "0123456789.,-/:%"  # as East Asian keyboards type them
 
 TOTAL_WORDS = (
     "(?:grand |sub[- ]?)?totals?|sum|totaal|totale|total général|gesamt(?:summe)?|summe|итого|合計|合计"
@@ -23,12 +27,16 @@ TOTAL_WORDS = (
 TOTAL_LABEL = rf"(?i)^\s*(?:{TOTAL_WORDS})(?:[\s:(]|$)|\s(?:{TOTAL_WORDS})[\s:]*$"
 
 
+def is_missing(cell: str) -> bool:
+    return cell.strip(SPACES).lower() in MISSING
+
+
 @functools.lru_cache(maxsize=1 << 14)
 def kind_of(cell: str) -> Kind | None:
     """None for a cell that is empty or marks a missing value."""
-    value = cell.strip(SPACES)
-    if value.lower() in MISSING:
+    if is_missing(cell):
         return None
+    value = cell.strip(SPACES).translate(str.maketrans(_WIDE, _NARROW))
     if number_spelling.marks_of(value):
         return "number"
     if date_spelling.looks_like_date(value):
@@ -49,7 +57,17 @@ def is_total_label(cell: str) -> bool:
     return bool(re.search(TOTAL_LABEL, cell))
 
 
+def is_among(sql: str, values: Iterable[str]) -> str:
+    """Like IN, which DuckDB would make a join: that runs on every row and does not keep their order."""
+    escaped = ("".join(c if c.isalnum() else f"\\x{{{ord(c):x}}}" for c in value) for value in values)
+    return f"regexp_full_match({sql}, '{'|'.join(escaped)}')"
+
+
 def present(sql: str) -> str:
     """The text `sql` without outer spaces, or NULL where it marks a missing value."""
     trimmed = f"trim({sql}, {literal(SPACES)})"
-    return f"CASE WHEN lower({trimmed}) NOT IN ({literals(MISSING)}) THEN {trimmed} END"
+    narrow = f"translate({trimmed}, '{_WIDE}', '{_NARROW}')"
+    return (
+        f"CASE WHEN regexp_full_match({sql}, '{_BARE}') THEN {sql}"
+        f" WHEN NOT {is_among(f'lower({trimmed})', MISSING)} THEN {narrow} END"
+    )

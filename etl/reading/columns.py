@@ -1,13 +1,23 @@
 """Matching the columns of a source's files, by name, with each other and with those of earlier loads."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from starlode.etl.reading.parquet import NO_TYPE
 from starlode.etl.reading.parts import Field, Part
-from starlode.etl.reading.pinned import Column, Pinned, key
+from starlode.etl.reading.pinned import BOOLEAN, DATE, FLOAT, INTEGER, TEXT, TIMESTAMP, Column, Pinned, key
 from starlode.warehouse.errors import DataError, ModelError, suggest
 from starlode.warehouse.model.sources import ColumnType, Source
+
+DECLARED_TYPES: dict[ColumnType | None, str] = {
+    "text": TEXT,
+    "integer": INTEGER,
+    "decimal": INTEGER,  # until its values show their scale
+    "float": FLOAT,
+    "date": DATE,
+    "timestamp": TIMESTAMP,
+    "boolean": BOOLEAN,
+}
 
 
 @dataclass(frozen=True)
@@ -22,6 +32,15 @@ class Slot:
     computed: bool  # the model calculates with it, so it cannot be text
     nameless: bool
     guessed: bool = False  # text that was converted as it was staged
+
+    @property
+    def present(self) -> str:
+        """The name under which conversions find the text: trimmed, and NULL where it marks a gap."""
+        return f"{self.sql}_present"
+
+    @property
+    def old_type(self) -> str | None:
+        return self.old.type if self.old and not self.old.empty else None
 
 
 def match_columns(
@@ -64,19 +83,32 @@ def match_columns(
             f"c{position}",
             _staged_type(found.get(name, ())),
             old.get(name),
-            declared.get(name),
+            declared.get(name) or _implied_type(found.get(name, ())),
             computed=name in computed,
             nameless=name not in old and all(field.nameless for field in found[name]),
         )
         for position, (name, written) in enumerate(names.items())
     ]
-    return slots, notes
+    return [replace(slot, type=None) if _needs_other_type(slot) else slot for slot in slots], notes
 
 
 def _staged_type(fields: Sequence[Field]) -> str | None:
     """Where the files disagree, their values meet as text, which loses nothing."""
     types = {field.type for field in fields} - {NO_TYPE}
     return types.pop() if len(types) == 1 else None
+
+
+def _implied_type(fields: Sequence[Field]) -> ColumnType | None:
+    return "decimal" if _staged_type(fields) is None and any(field.exact for field in fields) else None
+
+
+def _needs_other_type(slot: Slot) -> bool:
+    """Whether a column that has a type must be read as text, because the model or earlier loads disagree."""
+    if slot.declared:
+        return slot.type != DECLARED_TYPES[slot.declared]
+    if slot.type == TEXT:
+        return slot.old_type != TEXT and (slot.computed or slot.old_type is not None)
+    return slot.old_type == TEXT
 
 
 def _is_nameless(name: str, found: dict[str, list[Field]]) -> bool:

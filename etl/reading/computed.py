@@ -35,7 +35,7 @@ Node = dict[str, Any]
 
 
 def computed_columns(connection: Connection, model: Model, name: str) -> frozenset[str]:
-    """By key, the names that are added up, calculated with or used as dates, in rows that come from `name`."""
+    """By key, the columns of `name` that the model adds up, calculates with or uses as dates."""
     queries = {other: source.sql for other, source in model.sources.items() if source.sql}
     measures = [
         (fact.source, measure.sql) for fact in model.facts.values() for measure in fact.measures.values()
@@ -73,7 +73,8 @@ def computed_columns(connection: Connection, model: Model, name: str) -> frozens
 def _parse(connection: Connection, statements: list[str]) -> list[Any]:
     if not statements:
         return []
-    select = f"SELECT json_serialize_sql(text, skip_empty := true) FROM unnest({literal(statements)}) AS listed(text)"
+    texts = f"unnest({literal(statements)}) AS listed(text)"
+    select = f"SELECT json_serialize_sql(text, skip_empty := true) FROM {texts}"
     return [json.loads(tree) for (tree,) in connection.execute(select).fetchall()]
 
 

@@ -28,6 +28,7 @@ BATCH_VALUES = 500_000
 DEFAULT_TIME_OVERLAP = dt.timedelta(hours=1)
 DEFAULT_NUMBER_OVERLAP = 1_000
 
+_VALUE_TYPES = (int, float, Decimal, dt.date, dt.datetime)
 _READ_ONLY = {
     "postgresql": "SET TRANSACTION READ ONLY",
     "mysql": "SET SESSION TRANSACTION READ ONLY",
@@ -72,15 +73,15 @@ def _origin(connection: sa.Connection, source: Source) -> tuple[sa.FromClause, d
 
 def _select(
     connection: sa.Connection, rows: sa.FromClause, declared: dict[str, type | None], request: Request
-) -> sa.Executable:
-    """Columns are selected without their types, so that SQLAlchemy passes on the driver's values as they are."""
+) -> sa.Select[Any] | sa.TextClause:
+    """The columns have no types here, so SQLAlchemy passes on the driver's values as they are."""
     source = request.source
     everything = sa.select(sa.text("*")).select_from(rows)
     if source.query and not (source.cursor or request.limit):
         return sa.text(source.query.replace(":", r"\:"))  # not every database allows any query as a subquery
     if source.cursor:
         names = list(declared) or list(connection.execute(everything.where(sa.false())).keys())
-        cursor = sa.column(_find(source.cursor, names, "cursor column"))
+        cursor: sa.ColumnClause[Any] = sa.column(_find(source.cursor, names, "cursor column"))
         column = next(
             (column for column in request.pinned.columns if key(column.name) == key(cursor.name)), None
         )
@@ -97,6 +98,7 @@ def _select(
 
 def _since(latest: str, column: Column, source: Source) -> dt.date | int:
     """Where to read from: a row may tie with the cursor, or commit after a later one was read."""
+    _check_overlap(column, source)
     span = duration(source.overlap or "")
     if column.type in TIMES:
         span = DEFAULT_TIME_OVERLAP if source.overlap is None else span or dt.timedelta()
@@ -104,6 +106,12 @@ def _since(latest: str, column: Column, source: Source) -> dt.date | int:
         return since.date() if column.type == DATE else since
     number = Decimal(latest) - int(source.overlap or DEFAULT_NUMBER_OVERLAP)
     return int(number.to_integral_value("ROUND_FLOOR"))
+
+
+def _check_overlap(column: Column, source: Source) -> None:
+    if source.overlap not in (None, "0") and column.is_number != (source.overlap or "").isdecimal():
+        wanted = "a whole number" if column.is_number else "a time, such as 2 hours"
+        raise ModelError(f"For the cursor {column.name!r}, the overlap must be {wanted}.")
 
 
 def _with_cursor(batch: Batch, source: Source) -> Batch:
@@ -120,14 +128,10 @@ def _with_cursor(batch: Batch, source: Source) -> Batch:
             f"The cursor column {column.name!r} holds {'text' if column.type == TEXT else column.type}.",
             hint=f"Use numbers or times. If it holds times, add `types: {{{column.name}: timestamp}}`.",
         )
-    if source.overlap not in (None, "0") and column.is_number != (source.overlap or "").isdecimal():
-        wanted = "a whole number" if column.is_number else "a time, such as 2 hours"
-        raise ModelError(f"For the cursor {column.name!r}, the overlap must be {wanted}.")
+    _check_overlap(column, source)
     value, pinned = identifier(column.name), batch.pinned.cursor
     # One row dated next year must not make every load until then skip all the others.
-    greatest = (
-        f"max({value})" if column.is_number else f"max({value}) FILTER ({value} <= now() + INTERVAL 1 DAY)"
-    )
+    greatest = f"max({value})" if column.is_number else f"max({value}) FILTER ({value} <= now())"
     if pinned is not None:
         greatest = f"greatest({greatest}, CAST({literal(pinned)} AS {column.type}))"
     (latest,) = batch.workspace.row(f"SELECT CAST({greatest} AS VARCHAR) FROM {batch.relation}")
@@ -135,34 +139,47 @@ def _with_cursor(batch: Batch, source: Source) -> Batch:
 
 
 def _by_rows(
-    workspace: Workspace, connection: sa.Connection, select: sa.Executable, declared: dict[str, type | None]
+    workspace: Workspace,
+    connection: sa.Connection,
+    select: sa.Select[Any] | sa.TextClause,
+    declared: dict[str, type | None],
 ) -> Iterator[Part]:
     with connection.execute(select, execution_options={"stream_results": True}) as result:
         if not result.returns_rows:
             raise ModelError("The `query` returns no rows.", hint="It must be a SELECT.")
         names, first = list(result.keys()), 1
         while (rows := result.fetchmany(max(100, BATCH_VALUES // len(names)))) or first == 1:
-            columns = zip(*rows, strict=True) if rows else [()] * len(names)
+            columns = list(zip(*rows, strict=True)) if rows else [()] * len(names)
             table = pa.table([exact_array(values) for values in columns], names=names)
-            part = stream_part(workspace, table.to_reader())
-            yield _as_declared(part, [declared.get(name) for name in names], connection.dialect.name, first)
+            types = [
+                declared.get(name) or _type_of(values) for name, values in zip(names, columns, strict=True)
+            ]
+            yield _as_declared(
+                stream_part(workspace, table.to_reader()), types, connection.dialect.name, first
+            )
             first += len(rows) or 1
 
 
 def _as_declared(part: Part, declared: Sequence[type | None], dialect: str, first_row: int) -> Part:
-    """Text in a column of dates or numbers, as SQLite keeps it, is read as a file's would be."""
+    """Text in a column of dates or numbers, which SQLite allows, is read as a file's would be."""
     assert part.scan is not None
     fields = tuple(
-        replace(field, type=None)
-        if field.type == TEXT and type_ in (int, float, Decimal, dt.date, dt.datetime)
-        else field
+        replace(
+            field,
+            type=None if field.type == TEXT and type_ in _VALUE_TYPES else field.type,
+            exact=type_ in (int, Decimal) and dialect != "sqlite",
+        )
         for field, type_ in zip(part.scan.fields, declared, strict=True)
     )
     return replace(part, scan=replace(part.scan, fields=fields), how=dialect, first_row=first_row)
 
 
+def _type_of(values: Sequence[object]) -> type | None:
+    return next((type(value) for value in values if value is not None), None)
+
+
 def _by_arrow(
-    workspace: Workspace, connection: sa.Connection, select: sa.Executable, request: Request
+    workspace: Workspace, connection: sa.Connection, select: sa.Select[Any] | sa.TextClause, request: Request
 ) -> list[Part]:
     if (
         connection.dialect.driver != "psycopg"

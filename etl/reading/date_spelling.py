@@ -37,6 +37,10 @@ class Spelling:
     month_first: str  # the same, unless day and month are both numbers before the year
     has_zone: bool
 
+    @property
+    def has_order(self) -> bool:
+        return self.day_first != self.month_first
+
 
 def looks_like_date(value: str) -> bool:
     if re.fullmatch(ISO_TIMESTAMP, value):

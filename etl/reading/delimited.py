@@ -77,14 +77,14 @@ class DelimitedFiles:
         if form is None:
             return Part(path, None, "empty")
         dialect, layout = form.dialect, form.layout
-        if form.scan and layout.header_row == 1 and layout.body and len(first_line) < _EDGE_BYTES:
+        if form.scan and layout.rows_above == 1 and layout.body and len(first_line) < _EDGE_BYTES:
             self._forms[first_line] = form
         between = _DELIMITERS.get(dialect.delimiter, f"{dialect.delimiter!r} between values")
         how = describe(layout, "CSV", text.encoding, between)
         may_end_in_footnote = 2 * filled(next(dialect.split([last_line]), [])) <= len(layout.header)
         if form.scan and not (self._tidy or text.has_empty_lines or may_end_in_footnote):
             decimal, head = usual_mark(dialect.delimiter), () if known else layout.body
-            return Part(text.path, form.scan, how, layout.header_row + 1, decimal, head)
+            return Part(text.path, form.scan, how, layout.rows_above + 1, decimal, head)
         if known:  # the rest of its layout may differ
             layout = layout_of(_rows(text.path, dialect), self._source) or layout
         return tidy_part(
@@ -103,7 +103,7 @@ class DelimitedFiles:
             dialect = _Dialect(delimiter, quote, spaced=True)
             layout = layout_of(_rows(path, dialect), self._source) or layout
         # DuckDB skips lines, not rows, and has its own ideas about a title's quotes.
-        above = lines[: layout.header_row]
+        above = lines[: layout.rows_above]
         regular = (
             not dialect.spaced
             and not any(quote and line.count(quote) % 2 for line in above)
@@ -111,7 +111,7 @@ class DelimitedFiles:
             and all(line.strip("\r\n") for line in lines[:1])
             and not any(line.endswith("\r") for line in lines[:1])
         )
-        scan = csv_scan(layout, delimiter, quote, layout.header_row, layout.width) if regular else None
+        scan = csv_scan(layout, delimiter, quote) if regular else None
         return _Form(dialect, layout, scan)
 
 
@@ -128,7 +128,7 @@ def _sniff(lines: list[str], quote: str, path: Path) -> str:
         runs = [list(run) for split, run in itertools.groupby(widths, lambda width: width > 1) if split]
         longest = max(runs, key=len, default=[])
         if longest and 3 * sum(map(len, runs)) >= len(widths) and len(longest) >= min(2, len(widths)):
-            scores[delimiter] = (len(longest), -len(set(longest)))
+            scores[delimiter] = (len(longest), -widths.count(1), -len(set(longest)))
     usual = "\t" if path.suffix.lower() in (".tsv", ".tab") else ","
     return max(scores, key=scores.__getitem__, default=usual)
 

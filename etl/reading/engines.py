@@ -55,7 +55,7 @@ def _address(url: str, folder: Path) -> sa.URL:
     except (sa.exc.ArgumentError, ValueError):
         address = None
     # An @ in a password that is not percent-encoded leaves the rest of it in the host's name.
-    if address is None or "@" in (address.host or ""):
+    if address is None or ("@" in f"{address.host}{address.database}" and address.host):
         raise UsageError(
             f"{url if VARIABLE.fullmatch(url) else 'The `url`'} is not a database URL.",
             hint="Write dialect://user:${PASSWORD}@host/database, or sqlite:///FILE."

@@ -53,14 +53,17 @@ def layout_of(rows: Iterable[Row], source: Source) -> Layout | None:
     return layout
 
 
-def csv_scan(layout: Layout, delimiter: str, quote: str, skip: int, width: int) -> Scan:
+def csv_scan(layout: Layout, delimiter: str, quote: str, *, copied: bool = False) -> Scan:
     """A scan that fails on any row which is not `width` cells wide, or has a value past the last column."""
+    width = len(layout.header) if copied else layout.width
+    lines = r"new_line = '\r\n'" if copied else f"skip = {layout.rows_above}"
     columns = ", ".join(f"f{at}: 'VARCHAR'" for at in range(width))
     # Left to take '' for NULL, DuckDB would also accept a row that is too long but ends in empty cells.
     options = (
-        f"auto_detect = false, header = false, skip = {skip}, delim = {literal(delimiter)},"
+        f"auto_detect = false, header = false, {lines}, delim = {literal(delimiter)},"
         f" quote = {literal(quote)}, escape = {literal(quote)}, nullstr = chr(1), compression = 'none',"
-        f" hive_partitioning = false, max_line_size = {MAX_ROW_BYTES}, columns = {{{columns}}}"
+        f" hive_partitioning = false, max_line_size = {MAX_ROW_BYTES}, buffer_size = {2 * MAX_ROW_BYTES},"
+        f" columns = {{{columns}}}"
     )
     values = [f"nullif(f{at}, '')" for at in range(len(layout.header))]
     if unused := " OR ".join(f"f{at} <> ''" for at in range(len(values), width)):
@@ -76,7 +79,7 @@ def csv_scan(layout: Layout, delimiter: str, quote: str, skip: int, width: int) 
 
 def describe(layout: Layout, *facts: str) -> str:
     header = {0: ["no header"], 1: []}.get(layout.header_row, [f"header on row {layout.header_row}"])
-    return ", ".join([*facts, *header])
+    return ", ".join([*facts, *header, *["units under the header"] * layout.has_units])
 
 
 def tidy_part(
@@ -87,7 +90,7 @@ def tidy_part(
     how: str,
     delimiter: str = ",",
 ) -> Part:
-    path, columns = workspace.file(".csv"), len(layout.header)
+    path = workspace.file(".csv")
     pad = source.short_rows != "reject"
     found = _copy(rows(), path, layout, source, delimiter, pad=pad, cut=True)
     # Cells that are too few or too many may mean that values have moved to other columns. They are
@@ -106,12 +109,13 @@ def tidy_part(
     remarks = len(found.footnotes) if found.rows <= len(layout.body) else 0
     return Part(
         path,
-        csv_scan(layout, ",", '"', skip=0, width=columns),
+        csv_scan(layout, ",", '"', copied=True),
         how,
-        first_row=layout.header_row + 1,
+        first_row=layout.rows_above + 1,
         decimal=usual_mark(delimiter),
         head=[row for row in layout.body[: len(layout.body) - remarks] if len(row) == layout.width],
         bad_rows=found.bad,
+        footnotes=len(found.footnotes),
         notes=notes,
     )
 
@@ -150,13 +154,15 @@ def _copy(
                 if found.reach < columns and any(row[found.reach :]):
                     found.reach = max(at for at, cell in enumerate(row, 1) if cell)
             return row if len(row) == columns else row[:columns]
-        found.bad.append(BadRow(number, delimiter.join(row)[:_SHOWN_CHARACTERS], reason))
+        # There is no telling which of its values belongs to a column that must never be stored.
+        text = "" if source.drop else delimiter.join(row)[:_SHOWN_CHARACTERS]
+        found.bad.append(BadRow(number, text, reason))
         return nothing
 
     with path.open("w", encoding="utf-8", newline="") as file:
         # With both characters ending a line, a value that holds either is quoted.
         write = csv.writer(file, lineterminator="\r\n").writerow
-        written = layout.header_row
+        written = layout.rows_above
         last: deque[tuple[int, Row]] = deque()
         before: tuple[int, Row] = (written, layout.header)
 
@@ -167,7 +173,7 @@ def _copy(
             write(regular(number, row))
             written = number
 
-        for numbered in itertools.islice(enumerate(rows, 1), layout.header_row, None):
+        for numbered in itertools.islice(enumerate(rows, 1), layout.rows_above, None):
             if "".join(numbered[1]).strip():
                 last.append(numbered)
                 if len(last) > _FOOTNOTE_ROWS:

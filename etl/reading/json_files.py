@@ -1,6 +1,7 @@
 """JSON and JSON Lines. Values are read as text, so that their types are decided as a CSV file's are."""
 
 import json
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,11 @@ from starlode.warehouse.quoting import file_pattern, literal
 
 MAX_OBJECT_BYTES = 256 << 20
 _MAX_DEPTH = 8  # deeper objects, like all arrays, are kept as JSON text
+_FIRST_RECORDS = 50
+_OPTIONS = "format = 'auto', hive_partitioning = false"
 _FORM = "A table in JSON is an array of objects, or one object on each line."
+
+_Keys = tuple[str, ...]  # those that lead to a value
 
 
 def json_parts(
@@ -45,7 +50,7 @@ def json_parts(
                 message = error.message.replace(f' in file "{path}"', "")
                 raise DataError(message, hint=error.hint, location=labels[index]) from None
         raise
-    scan = _scan(structure) if structure else None
+    scan = _scan(_in_order(workspace, list(records.values()), structure)) if structure else None
     return {index: Part(path, scan, "JSON") for index, path in records.items()}
 
 
@@ -63,8 +68,6 @@ def _records(workspace: Workspace, path: Path) -> Path:
                 return copy
             file.seek(3 if has_mark else 0)
         if has_mark:
-            import shutil
-
             with (copy := workspace.file(".json")).open("wb") as unmarked:
                 shutil.copyfileobj(file, unmarked)
             return copy
@@ -88,11 +91,10 @@ def _wrapped_rows(text: bytes) -> list[Any] | None:
 
 
 def _structure(workspace: Workspace, paths: Sequence[Path]) -> dict[str, Any]:
-    files = literal([file_pattern(path) for path in paths])
     try:
         text, others = workspace.row(
             "SELECT json_group_structure(json), count(*) FILTER (NOT starts_with(json, '{'))"
-            f" FROM read_json_objects({files}, format = 'auto', hive_partitioning = false)"
+            f" {_objects(paths)}"
         )
     except duckdb.InvalidInputException as error:
         raise DataError(reason(error).partition(" Try ")[0], hint=_FORM) from None
@@ -105,8 +107,19 @@ def _structure(workspace: Workspace, paths: Sequence[Path]) -> dict[str, Any]:
     return structure if isinstance(structure, dict) else {}
 
 
-def _scan(structure: dict[str, Any]) -> Scan:
-    leaves = list(_leaves(structure, ()))
+def _in_order(workspace: Workspace, paths: Sequence[Path], structure: dict[str, Any]) -> list[_Keys]:
+    """The columns as the first records have them, then the others by name. DuckDB's order varies by run."""
+    first = workspace.rows(f"{_objects(paths)} LIMIT {_FIRST_RECORDS}")
+    seen = dict.fromkeys(leaf for (text,) in first for leaf in _leaves(json.loads(text), ()))
+    ranks = {leaf: rank for rank, leaf in enumerate(seen)}
+    return sorted(_leaves(structure, ()), key=lambda leaf: (ranks.get(leaf, len(ranks)), leaf))
+
+
+def _objects(paths: Sequence[Path]) -> str:
+    return f"FROM read_json_objects({literal([file_pattern(path) for path in paths])}, {_OPTIONS})"
+
+
+def _scan(leaves: Sequence[_Keys]) -> Scan:
     if len(leaves) > MAX_COLUMNS:
         raise DataError(f"A table may have at most {MAX_COLUMNS:,} columns.", hint=_FORM)
     # Keys that differ only in case are one column.
@@ -122,13 +135,13 @@ def _scan(structure: dict[str, Any]) -> Scan:
     )
     return Scan(
         "read_json_objects",
-        "format = 'auto', hive_partitioning = false",
+        _OPTIONS,
         fields,
         shared=f"{values} AS _values",
     )
 
 
-def _leaves(structure: dict[str, Any], above: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+def _leaves(structure: dict[str, Any], above: _Keys) -> Iterator[_Keys]:
     for name, value in structure.items():
         if isinstance(value, dict) and value and len(above) < _MAX_DEPTH:
             yield from _leaves(value, (*above, name))

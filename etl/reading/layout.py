@@ -13,6 +13,8 @@ Row = Sequence[str]
 
 HEAD_ROWS = 200  # looked at to find the header and to guess at plain types
 _TITLE_ROWS = 30
+_TYPICAL_ROWS = 20
+_PERIOD = "(19|20)[0-9]{2}(0[1-9]|1[0-2])?"  # 2024, 202401
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,11 @@ class Layout:
     header: tuple[str, ...]  # a cell for each column, without the unused ones at the end
     width: int  # the cells in a usual row, unused ones included
     body: Sequence[Row]  # the first rows of data
+    has_units: bool = False  # in the row under the header
+
+    @property
+    def rows_above(self) -> int:
+        return self.header_row + self.has_units
 
 
 def filled(row: Row) -> int:
@@ -49,17 +56,18 @@ def find_layout(head: Sequence[Row], header_row: int | None) -> Layout | None:
         width = usual  # every row ends in a delimiter
     while number and not header[-1].strip() and not _is_used(len(header) - 1, body):
         header.pop()
-    return Layout(number, tuple(header), width, body)
+    has_units = bool(number) and number + 1 in rows and _are_units(body[0], body[1:])
+    return Layout(number, tuple(header), width, body[has_units:], has_units)
 
 
 def footnotes(last: Sequence[tuple[int, Row]], layout: Layout) -> list[int]:
     """The numbers of those among the `last` rows that are remarks under the table.
 
-    Data may be sparse too, so some row of the block must be what no row of data is.
+    Remarks are sparse and start with text. So may data, so one of them must also be what no row of data is.
     """
     columns = len(layout.header)
     full = [row for row in layout.body if 2 * filled(row) > columns]
-    valued = {at for at in range(columns) if full and all(map(is_value, _column(full[:20], at)))}
+    valued = _valued(full, columns)
     block: list[int] = []
     certain = 0
     for (above, _), (number, row) in reversed(list(itertools.pairwise(last))):
@@ -67,70 +75,69 @@ def footnotes(last: Sequence[tuple[int, Row]], layout: Layout) -> list[int]:
         start, first = next(iter(cells.items()))
         if not full or kind_of(first) != "text" or len(cells) > max(1, columns // 2):
             break
-        apart, short = number > above + 1, len(row) < columns
-        misplaced = any(at in valued and kind_of(cell) == "text" for at, cell in cells.items())
-        prose = _is_prose(first, _column(full, start))
-        if any(at in valued and is_value(cell) for at, cell in cells.items()) and not (
-            (apart or short) and (prose or misplaced or is_total_label(first))
-        ):
+        is_apart, is_short = number > above + 1, len(row) < columns
+        is_misplaced = any(at in valued and kind_of(cell) == "text" for at, cell in cells.items())
+        is_remark = _is_prose(first, _column(full, start)) or is_total_label(first)
+        has_values = any(at in valued and is_value(cell) for at, cell in cells.items())
+        if has_values and is_total_label(first) and not is_short:
+            break  # it is judged with the other totals
+        if has_values and (is_apart or is_short) + is_remark + is_misplaced < 2:
             break
         block.append(number)
-        if (
-            misplaced
-            or (apart and (short or prose or bool(valued)))
-            or (prose and (short or bool(valued)))
-            or (short and is_total_label(first))
-        ):
+        if is_misplaced or is_apart + is_remark + (is_short or bool(valued)) >= 2:
             certain = len(block)
+    # Where every row of data has a number or a date, the rows without one above a remark are remarks too.
     return block if certain and valued else block[:certain]
 
 
 def _find_header(rows: dict[int, Row]) -> int:
-    """The first row that spans the table, unless a fuller row of names follows: then it was a title."""
+    """The first row that spans the table, unless a better row of names follows: then it was a title."""
     counts = {number: filled(row) for number, row in rows.items()}
     usual = sorted(counts.values())[len(counts) * 3 // 4]
     numbers = list(rows)
     start = next(at for at, number in enumerate(numbers) if 2 * counts[number] > usual)
-    header, most, values = numbers[start], counts[numbers[start]], 0
+    header, most = numbers[start], counts[numbers[start]]
     for number, below in itertools.pairwise(numbers[start + 1 : start + _TITLE_ROWS]):
-        row, apart = rows[number], number - 1 not in rows
+        row, is_apart = rows[number], number - 1 not in rows
         is_names = all(kind_of(cell) == "text" for cell in row if cell.strip())
         heads_values = any(
-            cell.strip() and is_value(under) for cell, under in zip(row, rows[below], strict=False)
+            name.strip() and is_value(cell) for name, cell in zip(row, rows[below], strict=False)
         )
-        fuller = counts[number] > most
-        if is_names and (
-            (fuller and (heads_values or apart)) or (counts[number] == most and heads_values and apart)
-        ):
+        if is_names and counts[number] >= most and (counts[number] > most) + heads_values + is_apart >= 2:
             header = number
-        values += not is_names and counts[number] >= usual > 2
-        if values or (
-            header != number and counts[number] >= usual and not apart and counts[header] >= usual > 2
-        ):
-            break
+        elif counts[number] >= usual > 2 and (counts[header] >= usual or not is_names):
+            break  # the data has begun; with two columns, it may still be "Date:, 2024-01-31"
         most = max(most, counts[number])
     return header
 
 
 def _is_data(header: Row, body: Sequence[Row]) -> bool:
     """Whether `header` is like the rows below it. Years, and numbered months, are names."""
-    values = {at: cell.strip() for at, cell in enumerate(header) if is_value(cell)}
+    values = [cell.strip() for cell in header if is_value(cell)]
     if not values or not body:
         return False
-    below = [kinds_of(_column(body, at)).most_common(1) for at in range(len(header))]
-    if any(
-        kinds and kinds[0][0] != kind_of(cell) and cell.strip()
-        for cell, kinds in zip(header, below, strict=True)
-        if kind_of(cell)
-    ):
+    for at, cell in enumerate(header):
+        below = kinds_of(_column(body, at)).most_common(1)
+        if below and kind_of(cell) not in (None, below[0][0]):
+            return False
+    if all(re.fullmatch(_PERIOD, value) for value in values):
         return False
-    if not all(cell.isdecimal() and len(cell) <= 6 for cell in values.values()):
-        return True
-    numbers = [int(cell) for cell in values.values()]
-    counts_up = len(numbers) > 2 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
-    return not (
-        counts_up or all(re.fullmatch("(19|20)[0-9]{2}(0[1-9]|1[0-2])?", cell) for cell in values.values())
-    )
+    return not (len(values) > 2 and values == [str(month) for month in range(1, len(values) + 1)])
+
+
+def _are_units(row: Row, below: Sequence[Row]) -> bool:
+    """Whether `row` holds only words above numbers, such as kg or (EUR), and nothing above text."""
+    valued = _valued(below, len(row))
+    cells = {at: cell.strip() for at, cell in enumerate(row) if kind_of(cell)}
+    bare = [at for at, cell in cells.items() if cell[0] + cell[-1] not in ("()", "[]")]
+    is_words = all(kind_of(cell) == "text" and len(cell) <= 20 for cell in cells.values())
+    return is_words and bool(valued & cells.keys()) and valued.issuperset(bare) and (len(bare) < len(row))
+
+
+def _valued(rows: Sequence[Row], columns: int) -> set[int]:
+    """The columns in which each of the first rows has a number or a date."""
+    rows = rows[:_TYPICAL_ROWS]
+    return {at for at in range(columns) if rows and sum(map(is_value, _column(rows, at))) == len(rows)}
 
 
 def _is_used(position: int, body: Sequence[Row]) -> bool:

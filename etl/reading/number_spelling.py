@@ -5,6 +5,8 @@ import re
 from starlode.warehouse.quoting import literal
 
 MARKS = (".", ",")
+PLAIN = r"-?[0-9]+(?:\.[0-9]+)?"
+EITHER = r"-?[1-9][0-9]{0,2}\.[0-9]{3}"  # a plain number whose point could also set off thousands
 
 _GAP = "[ \u00a0\u202f]"
 _SYMBOL = r"[A-Z]{0,2}\$|[€£¥￥₹₩₽₺₪₫฿₱₦₴]"
@@ -42,10 +44,8 @@ PATTERNS = {mark: _pattern(mark) for mark in MARKS}
 
 def marks_of(value: str) -> list[str]:
     """The decimal marks under which `value` is a number: both for 12 and 1.234, neither for text."""
-    if value.isascii() and value.isdigit():
-        return list(MARKS)
-    if re.fullmatch(r"-?[0-9]+\.[0-9]{1,2}", value):
-        return ["."]
+    if re.fullmatch(PLAIN, value):
+        return list(MARKS) if "." not in value or re.fullmatch(EITHER, value) else ["."]
     if not re.search("[-0-9]", value) or re.search("[a-z]{3}|[A-Z]{4}|[0-9][-/:][0-9]", value):
         return []  # spares a clean file the compiling of the patterns
     return [mark for mark in MARKS if re.fullmatch(PATTERNS[mark], value)]

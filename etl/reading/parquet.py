@@ -62,7 +62,8 @@ def typed_fields(columns: Mapping[str, str]) -> tuple[Field, ...]:
         else:
             type_ = _STANDARD_TYPES.get("ENUM" if type_.startswith("ENUM(") else type_, type_)
         if type_ == FLOAT:
-            sql = f"nullif(CAST({sql} AS {FLOAT}), 'NaN'::{FLOAT})"
+            # A comparison with NaN would be skipped on the strength of statistics that leave NaN out.
+            sql = f"CASE WHEN NOT isnan(CAST({sql} AS {FLOAT})) THEN {sql} END"
         fields.append(Field(name, "NULL" if type_ == NO_TYPE else f"CAST({sql} AS {type_})", type_))
     return tuple(fields)
 

@@ -16,6 +16,7 @@ class Field:
     sql: str
     type: str | None = None  # None for text that may stand for values of any type
     nameless: bool = False  # such a column is left out unless it holds something
+    exact: bool = False  # a database's decimals, which stay exact however they travel
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Part:
     decimal: str | None = "."  # the mark that such a file has, if its numbers do not tell
     head: Sequence[Sequence[str]] = ()  # its first rows as text, by field
     bad_rows: Sequence[BadRow] = ()
+    footnotes: int = 0
     notes: Sequence[str] = ()
 
 

@@ -3,7 +3,6 @@
 import re
 
 import msgspec
-from msgspec.structs import replace
 
 TEXT = "VARCHAR"
 INTEGER = "BIGINT"
@@ -67,8 +66,6 @@ def widen(old: Column, new: Column) -> Column | None:
     """The column that holds the values of both without loss, if there is one."""
     if new.empty:
         return old
-    if old.empty:
-        return replace(new, name=old.name)
     type_ = _common_type(old, new)
     if type_ is None:
         return None

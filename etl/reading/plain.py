@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from starlode.etl.reading.columns import Slot
 from starlode.etl.reading.date_spelling import ISO_DATE, ISO_TIMESTAMP
+from starlode.etl.reading.number_spelling import EITHER
 from starlode.etl.reading.parts import Part
 from starlode.etl.reading.pinned import DATE, INTEGER, NARROW_DIGITS, TIMESTAMP, key
 from starlode.warehouse.model.sources import Source
@@ -16,7 +17,6 @@ MISFIT = "not plain: "
 
 _MAX_SCALE = 9  # more decimals may be the noise of floats
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,8}|[1-9][0-9]{9,17}(?!\.))(?:\.([0-9]*?)0*)?(?<!\.)")
-_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def _number(values: set[str], slot: Slot, source: Source) -> Plain | None:
     if not all(matches) or (source.date_format and source.date_format.replace("%", "").isalpha()):
         return None
     marked = [value for value in values if "." in value]
-    if marked and all(map(_THOUSANDS.fullmatch, marked)):
+    if marked and all(re.fullmatch(EITHER, value) for value in marked):
         return None
     scale = max(len(found[1] or "") for found in matches if found)
     scale = max(scale, old.scale or 0) if old and marked else scale

@@ -1,6 +1,7 @@
-"""PostgreSQL through its ADBC driver, which turns the server's binary COPY into Arrow without Python objects."""
+"""PostgreSQL through its ADBC driver, which makes Arrow batches without Python objects."""
 
 from dataclasses import replace
+from typing import Any
 
 import adbc_driver_postgresql.dbapi as adbc
 import pyarrow as pa
@@ -12,19 +13,19 @@ from starlode.etl.reading.parts import Part
 from starlode.etl.reading.workspace import Workspace
 
 _NUMERIC = 1700
-# By OID, the types that the driver gives exactly: bool, int8, int2, int4, text, float4, float8, char, varchar,
-# date, timestamp, timestamptz, and numeric, as text.
+# By OID, the types that the driver gives exactly: bool, int8, int2, int4, text, float4, float8, char,
+# varchar, date, timestamp, timestamptz, and numeric, as text.
 _EXACT = frozenset((16, 20, 21, 23, 25, 700, 701, 1042, 1043, 1082, 1114, 1184, _NUMERIC))
 
 
 def arrow_part(
-    workspace: Workspace, connection: sa.Connection, select: sa.Executable, url: str
+    workspace: Workspace, connection: sa.Connection, select: sa.Select[Any] | sa.TextClause, url: str
 ) -> Part | None:
     """The rows, or None if a column has a type that the driver would not give exactly."""
     query = str(select.compile(connection, compile_kwargs={"literal_binds": True})).replace("%%", "%")
     query = f"SELECT * FROM ({query.strip().rstrip(';')}\n) AS source_rows"
     with connection.exec_driver_sql(f"{query} LIMIT 0".replace("%", "%%")) as result:
-        types = [column.type_code for column in result.cursor.description]
+        types = [column[1] for column in result.cursor.description]
     if not _EXACT.issuperset(types):
         return None
     address = connection.engine.url
@@ -38,7 +39,7 @@ def arrow_part(
         raise failure(error, url, address) from None
     assert part.scan is not None
     fields = tuple(
-        replace(field, type=None) if type_ == _NUMERIC else field
+        replace(field, type=None, exact=True) if type_ == _NUMERIC else field
         for field, type_ in zip(part.scan.fields, types, strict=True)
     )
     return replace(part, scan=replace(part.scan, fields=fields), how="postgresql, through Arrow")

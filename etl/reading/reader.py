@@ -70,12 +70,13 @@ class Reader:
         if self.source.kind == "database":
             with self._read_database(replace(request, pinned=Pinned(request.pinned.columns))) as batch:
                 return batch.columns
-        if self.source.kind == "file":
-            for path in reversed(self.files(missing_ok=bool(known))):
-                with self._read_files([path], request) as batch:
-                    if batch.columns:
-                        return batch.columns
-        return known
+        paths = self.files(missing_ok=bool(known)) if self.source.kind == "file" else []
+        if not paths:
+            return known
+        # The last file has any new columns, unless it is an empty export.
+        last = next((path for path in reversed(paths) if path.stat().st_size), paths[0])
+        with self._read_files([last], request) as batch:
+            return batch.columns
 
     def label(self, path: Path) -> str:
         """How messages name a file."""

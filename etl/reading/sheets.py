@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from starlode.etl.reading.cells import kind_of
 from starlode.etl.reading.grids import describe, layout_of, tidy_part
-from starlode.etl.reading.layout import Layout, Row
 from starlode.etl.reading.parts import Part
 from starlode.etl.reading.pinned import FLOAT_DIGITS, key
 from starlode.etl.reading.workspace import Workspace
@@ -16,6 +16,8 @@ from starlode.warehouse.model.sources import Source
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
+
+_Range = tuple[tuple[int, int], tuple[int, int]]  # the first and the last cell, each as row and column
 
 
 def sheet_names(path: Path) -> list[str]:
@@ -27,22 +29,21 @@ def sheet_names(path: Path) -> list[str]:
 def sheet_part(workspace: Workspace, source: Source, path: Path) -> Part:
     with _open(path) as workbook:
         names = [_named(workbook, source.sheet)] if source.sheet else _visible(workbook)
-        chosen: tuple[CalamineSheet, Layout] | None = None
+        chosen = None
         for name in names:
-            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-            layout = layout_of(_rows(sheet, source), source)
+            rows = _rows(workbook, name, source)
+            layout = layout_of(rows, source)
             # A cover sheet holds a few lines of text, which are no table if a later sheet has one.
             is_table = layout is not None and len(layout.header) > 1 and bool(layout.body)
             if layout and (is_table or not chosen):
-                chosen = sheet, layout
+                chosen = name, rows, layout
             if is_table:
                 break
-        if chosen is None:
-            return Part(path, None, "empty")
-        sheet, layout = chosen
-        among = f" of {len(names)}" if len(names) > 1 else ""
-        how = describe(layout, "workbook", f"sheet {sheet.name!r}{among}")
-        return tidy_part(workspace, source, lambda: _rows(sheet, source), layout, how)
+    if chosen is None:
+        return Part(path, None, "empty")
+    name, rows, layout = chosen
+    how = describe(layout, "workbook", f"sheet {name!r}" + (f" of {len(names)}" if len(names) > 1 else ""))
+    return tidy_part(workspace, source, lambda: iter(rows), layout, how)
 
 
 @contextmanager
@@ -80,11 +81,40 @@ def _named(workbook: "CalamineWorkbook", wanted: str) -> str:
     raise DataError(f"There is no sheet {wanted!r}.", hint=suggest(wanted, workbook.sheet_names))
 
 
-def _rows(sheet: "CalamineSheet", source: Source) -> Iterator[Row]:
+def _rows(workbook: "CalamineWorkbook", name: str, source: Source) -> list[list[str]]:
+    """The sheet's cells as text, from its first row. Errors such as #DIV/0! are kept, to be rejected."""
+    sheet, merged = _sheet(workbook, name)
     if sheet.start is None:
-        return
-    for row in sheet.iter_rows():
-        yield [cell if type(cell) is str else _text(cell, source.decimal) for cell in row]
+        return []
+    top, left = sheet.start
+    rows: list[list[str]] = [[] for _ in range(top)]
+    cells = sheet.to_python(preserve_errors=True)
+    cells.reverse()
+    while cells:  # each row is let go as its text is made
+        rows.append([cell if type(cell) is str else _text(cell, source.decimal) for cell in cells.pop()])
+    # A label that is merged down a column belongs to each of its rows. An amount is there only once.
+    for (first, column), (last, _) in merged:
+        at = column - left
+        if (
+            first >= top
+            and first < len(rows)
+            and 0 <= at < len(rows[first])
+            and kind_of(rows[first][at]) != "number"
+        ):
+            for row in rows[first + 1 : last + 1]:
+                row[at] = rows[first][at]
+    return rows
+
+
+def _sheet(workbook: "CalamineWorkbook", name: str) -> tuple["CalamineSheet", list[_Range]]:
+    """The sheet, and its ranges of merged cells."""
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # in .ods
+        return workbook.get_sheet_by_name(name, load_merged_cells=False), []
+    return sheet, sheet.merged_cell_ranges
 
 
 def _text(cell: object, mark: str | None) -> str:
@@ -99,4 +129,4 @@ def _text(cell: object, mark: str | None) -> str:
             return "true" if cell else "false"
         case dt.datetime():
             return cell.isoformat(" ")
-    return str(cell)
+    return str(getattr(cell, "value", cell))

@@ -9,6 +9,7 @@ from typing import Any
 import duckdb
 
 from starlode.etl.reading.batch import FILE, ROW
+from starlode.etl.reading.cells import is_among, present
 from starlode.etl.reading.columns import Slot
 from starlode.etl.reading.grids import IRREGULAR
 from starlode.etl.reading.parts import Field, Part, Scan
@@ -17,7 +18,7 @@ from starlode.etl.reading.plain import MISFIT, Plain, guess_plain
 from starlode.etl.reading.workspace import Workspace
 from starlode.warehouse.connection import reason
 from starlode.warehouse.model.sources import Source
-from starlode.warehouse.quoting import file_pattern, literal, literals
+from starlode.warehouse.quoting import file_pattern, literal
 
 _RETRIES = 2  # each scans the files again, with one column fewer taken for plain
 
@@ -42,6 +43,13 @@ class Staged:
 
     def row(self, values: str, where: str = "true") -> tuple[Any, ...]:
         return self.workspace.row(f"SELECT {values} FROM {self.relation} WHERE {where}")
+
+    def distinct(self, slot: Slot) -> str:
+        """A table of a text column's values `v`, trimmed, each with its count `n`. Gaps are left out."""
+        counts = f"SELECT {slot.sql} AS text, count(*) AS n FROM {self.relation} GROUP BY text"
+        return self.workspace.table(
+            f"FROM (SELECT {present('text')} AS v, n FROM ({counts})) WHERE v IS NOT NULL"
+        )
 
     def example(self, value: str, where: str) -> tuple[str, str]:
         """The place and the `value` of the first row that meets a condition."""
@@ -153,11 +161,9 @@ def _select(
 def _value(field: Field, slot: Slot, source: Source) -> str:
     text = as_text(field.sql, field.type)
     value = text if slot.type is None else field.sql
-    return (
-        f"CASE WHEN trim({text}) NOT IN ({literals(source.nulls)}) THEN {value} END"
-        if source.nulls
-        else value
-    )
+    if not source.nulls:
+        return value
+    return f"CASE WHEN NOT {is_among(f'trim({text})', source.nulls)} THEN {value} END"
 
 
 @contextmanager

@@ -15,7 +15,7 @@ _KEYS = {
 }
 # A password stands before the host, or in a parameter, which ODBC may nest in another and percent-encode.
 _PASSWORDS = (
-    re.compile(r"^[^:/]*://[^:/]*:(.+)@"),
+    re.compile(r"^[^:/]*://[^:/]*:(?![0-9]+/[^@]*\?)([^@]+)@"),
     re.compile(
         r"(?:(?<!ssl)key|password|passwd|pwd|secret|token)(?:=|%3D)(.*?)(?:[&;]|%3B|$)", re.IGNORECASE
     ),
