@@ -77,7 +77,7 @@ def reading() -> Iterator[None]:
             yield
     except (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException) as error:
         raise UsageError(reason(error)) from None
-    except duckdb.OutOfMemoryException as error:
+    except (duckdb.OutOfMemoryException, MemoryError) as error:
         raise out_of_memory(error) from None
     except duckdb.Error as error:
         if isinstance(error, duckdb.IOException) or re.search(_DAMAGE, str(error)):
@@ -87,8 +87,9 @@ def reading() -> Iterator[None]:
         raise DataError(reason(error)) from None
 
 
-def out_of_memory(error: duckdb.OutOfMemoryException) -> StoreError:
+def out_of_memory(error: duckdb.OutOfMemoryException | MemoryError) -> StoreError:
+    cause = "the memory ran out." if isinstance(error, MemoryError) else reason(error)
     return StoreError(
-        f"There is not enough room: {reason(error).partition(' Possible solutions')[0]}",
+        f"There is not enough room: {cause.partition(' Possible solutions')[0]}",
         hint=f"Allow more memory (see {MEMORY_VARIABLE}), or more disk for temporary files.",
     )

@@ -1,7 +1,7 @@
 """A database in memory that answers users' SQL from one snapshot."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from starlode.warehouse.connection import connect, cursor, reading
 from starlode.warehouse.files import private_folder
@@ -19,13 +19,15 @@ _EXPLAIN = re.compile(r"\s*explain(\s+analy[sz]e)?\s", re.IGNORECASE)
 class Database:
     """The public views, on a connection that can reach no file but theirs. Threads may share it."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, private: Iterable[str] = (), **settings: str | bool | int) -> None:
+        """The connection may also read the `private` tables of the snapshot, which users cannot name."""
         tables = public_tables(snapshot.manifest)
         views = {name: select_table(snapshot.folder, table, hidden=False) for name, table in tables.items()}
         views |= fact_views(snapshot.manifest)
-        paths = [snapshot.folder / file.path for table in tables.values() for file in table.files]
+        readable = [*tables.values(), *(snapshot.manifest.tables[name] for name in private)]
+        paths = [snapshot.folder / file.path for table in readable for file in table.files]
         self.names = list(views)
-        self._connection = connect()
+        self.connection = connect(**settings)
         statements = [
             *(f"CREATE VIEW {identifier(name)} AS {select}" for name, select in views.items()),
             f"SET GLOBAL TimeZone = {literal(snapshot.manifest.model.time_zone)}",
@@ -35,12 +37,12 @@ class Database:
             "SET lock_configuration = true",
         ]
         with reading():
-            self._connection.execute(";\n".join(statements))
+            self.connection.execute(";\n".join(statements))
 
     def query(self, statement: str, parameters: Parameters | None = None) -> Result:
         """Check and bind `statement`. It runs when the result is read."""
         explain = _EXPLAIN.match(statement)
-        connection = cursor(self._connection)
+        connection = cursor(self.connection)
         with reading():
             check_statement(connection, statement[explain.end() :] if explain else statement, self.names)
             if explain:

@@ -57,11 +57,13 @@ class Draft:
         *,
         date_keys: Sequence[str] = (),
         compression: str = "snappy",
+        dictionary_limit: int | None = None,
         connection: Connection | None = None,
     ) -> DataFile:
         """Write the rows of `select`, in order, to a new file in `folder` of the store.
 
-        The ranges of `date_keys` are recorded. A thread passes its own cursor as `connection`.
+        The ranges of `date_keys` are recorded. A column with more than `dictionary_limit` distinct values
+        in a row group is written without a dictionary. A thread passes its own cursor as `connection`.
         """
         connection = connection or self.connection
         path = self.store.folder / folder / data_file_name(self.id)
@@ -75,6 +77,8 @@ class Draft:
         if casts:
             select = f"SELECT * REPLACE ({', '.join(casts)}) FROM ({select}\n)"
         options = f"FORMAT parquet, PARQUET_VERSION v2, COMPRESSION {literal(compression)}"
+        if dictionary_limit is not None:
+            options += f", DICTIONARY_SIZE_LIMIT {dictionary_limit}"
         try:
             [(rows,)] = connection.execute(f"COPY ({select}\n) TO {literal(path)} ({options})").fetchall()
         except duckdb.Error as error:
@@ -165,7 +169,7 @@ def begin(store: Store, wait: float, repairing: bool) -> Iterator[Draft]:
             finally:
                 draft.close()
                 clear_uncommitted(store)
-    except (OSError, duckdb.Error) as error:
+    except (OSError, MemoryError, duckdb.Error) as error:
         if failure := _lack_of_room(error):
             raise failure from None
         if isinstance(error, OSError) and str(error.filename).startswith(str(store.folder)):
@@ -194,7 +198,7 @@ def _create(store: Store) -> None:
 
 def _lack_of_room(error: Exception) -> StoreError | None:
     """The error for the user, if `error` says that the disk or the memory ran out."""
-    if isinstance(error, duckdb.OutOfMemoryException):
+    if isinstance(error, duckdb.OutOfMemoryException | MemoryError):
         return out_of_memory(error)
     for cause in map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)):
         if isinstance(error, OSError | duckdb.IOException) and cause in str(error):

@@ -4,7 +4,7 @@ from decimal import Decimal
 import pytest
 
 import starlode
-from starlode.api.sql import database
+from starlode.warehouse.sql.database import Database
 from starlode.warehouse.sql.guard import MAX_LENGTH
 from tests.warehouse.store.building import MODEL, commit, count, project, stored_files
 
@@ -102,7 +102,16 @@ def test_statements_that_would_write_or_read_other_files_are_refused(wh, tmp_pat
 def test_the_connection_itself_cannot_reach_a_sources_copy(wh):
     snapshot = wh.snapshot()
     with pytest.raises(Exception, match="disabled by configuration"):
-        database(snapshot)._connection.execute(snapshot.select("source/lines"))
+        Database(snapshot).connection.execute(snapshot.select("source/lines"))
+
+
+def test_a_private_table_is_readable_by_us_and_not_by_users(wh):
+    snapshot = wh.snapshot()
+    own = Database(snapshot, private=["source/lines"])
+    assert own.connection.execute(snapshot.select("source/lines")).fetchall() == [("secret",)]
+    for statement in (snapshot.select("source/lines"), 'FROM "source/lines"'):
+        with pytest.raises(starlode.UsageError):
+            own.query(statement)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import starlode
+from starlode.warehouse.connection import reading
 from starlode.warehouse.store.manifest import Table
 from tests.warehouse.store.building import commit, count, project, stage, stored_files, table
 
@@ -96,6 +97,15 @@ def test_date_ranges_leave_out_the_unknown_date(wh):
         file = draft.write("t", rows, date_keys=["sold", "shipped"])
         assert pq.read_metadata(wh.store.folder / file.path).num_rows == file.rows == 3
     assert file.ranges == {"sold": (20240105, 20240301)}
+
+
+def test_a_dictionary_is_given_up_past_the_limit(wh):
+    with wh.store.begin() as draft:
+        files = (
+            draft.write("t", "SELECT range % 50 FROM range(5000)", dictionary_limit=n) for n in (None, 10)
+        )
+        columns = [pq.read_metadata(wh.store.folder / file.path).row_group(0).column(0) for file in files]
+    assert [column.has_dictionary_page for column in columns] == [True, False]
 
 
 def test_a_sum_of_integers_is_stored_exactly(wh):
@@ -189,6 +199,12 @@ def test_running_out_of_memory_is_explained(wh, monkeypatch):
     monkeypatch.setenv("STARLODE_MEMORY_LIMIT", "20MB")
     with pytest.raises(starlode.StoreError, match="STARLODE_MEMORY_LIMIT"), wh.store.begin() as draft:
         draft.write("t", "SELECT list(range) AS everything FROM range(50_000_000)")
+
+
+def test_so_is_pythons_running_out(wh):
+    for work in (wh.store.begin(), reading()):
+        with pytest.raises(starlode.StoreError, match="memory ran out"), work:
+            bytearray(2**60)
 
 
 def test_a_memory_limit_that_is_no_size_is_refused(wh, monkeypatch):
