@@ -139,7 +139,7 @@ def _headers(fact: Table, plan: Arrangement) -> list[Table]:
         table
         for table in dated
         if roots(subject(table.name))[-1:]
-        in [roots([term]) for term in subject(table.noun) if term in known.DOCUMENT]
+        in [roots((term,)) for term in subject(table.noun) if term in known.DOCUMENT]
         or (
             table.rows >= fact.rows
             and table.links

@@ -48,10 +48,7 @@ def document_fact(sketch: Sketch, table: Table, lines: Fact, document: Column, a
     """A fact with one row for each document, and the levels that are the same on all its lines."""
 
     def is_fixed(column: Column) -> bool:
-        # The lines of one order may be stamped a minute apart. The earliest counts.
-        return table.follows(document, column) or (
-            column.kind is Kind.DATE and column.name in table.dependencies.of(document.name)
-        )
+        return table.follows(document, column) or table.dependencies.holds(document.name, column.name, 0.9)
 
     roles = [role for role in lines.roles if role.columns and all(map(is_fixed, role.columns))]
     columns = {name: table.columns[str(column)] for name, column in lines.attributes.items()}
@@ -59,15 +56,19 @@ def document_fact(sketch: Sketch, table: Table, lines: Fact, document: Column, a
     used = [*attributes.values(), *(column for role in roles for column in role.key_columns), *amounts]
     used = list(dict.fromkeys(used))
     window = f"partition by {identifiers(column.name for column in (document, *amounts))}"
-    if order := identifiers(column.name for column in used if column.kind is Kind.DATE):
-        window += f" order by {order}"
+    differing = [column for column in used if column not in amounts and not table.follows(document, column)]
+    comments = [f"One row for each {document.name}."]
+    if differing:
+        window += f" order by {identifiers(column.name for column in differing)}"
+        names = ", ".join(column.name for column in differing)
+        comments.append(f"The lines of a few differ in {names}, and the least value is taken.")
     first = f"row_number() over ({window}) = 1"
     if document.values.filled < table.rows:
         first += f" or {document.sql} is null"
     wanted = f"{_document_noun(document)}_totals"
     source, selected = sketch.source_names.take(wanted), identifiers(column.name for column in used)
     select = f"select {selected} from {identifier(table.name)} qualify {first}"
-    sketch.sql_sources.put(source, Block(sql=select), f"One row for each {document.name}.")
+    sketch.sql_sources.put(source, Block(sql=select), *comments)
     names = ", ".join(column.name for column in amounts)
     return Fact(
         sketch.names.take(wanted),

@@ -36,7 +36,7 @@ class Draft:
     text: str
     dimensions: tuple[str, ...]
     measures: Mapping[str, tuple[str, ...]]  # by fact
-    notes: tuple[str, ...]  # the tables that were left out
+    notes: tuple[str, ...]  # tables that were left out, and values to look at
     to_do: tuple[str, ...]  # what must be done before a load
 
     def __str__(self) -> str:
@@ -60,9 +60,9 @@ def draft_model(
         drafted = {table: draft_facts(sketch, plan, joins, table) for table in order}
     facts = [fact for table in plan.facts for fact in drafted[table]]
 
-    sources = Block()
-    for table in filter(joins.is_used, found.tables):
-        sources.put(table.name, table.source, *table.comments, *table.to_do)
+    sources, used = Block(), list(filter(joins.is_used, found.tables))
+    for table in used:
+        sources.put(table.name, table.source, *table.comments, *table.warnings, *table.to_do)
     for name, source in sketch.sql_sources.items():
         sources.put(name, source, *sketch.sql_sources.comments[name])
     dimensions = Block()
@@ -74,11 +74,10 @@ def draft_model(
 
     unused = [table.name for table in found.tables if not joins.is_used(table)]
     notes = [*found.skipped, *([f"No fact needs these tables: {', '.join(unused)}."] if unused else [])]
-    to_do = [
-        f"{table.name}: {text}" for table in found.tables if table.name in sources for text in table.to_do
-    ]
+    warnings = [f"{table.name}: {text}" for table in used for text in table.warnings]
+    to_do = [f"{table.name}: {text}" for table in used for text in table.to_do]
     text = render(
         Block(sources=sources, dimensions=dimensions, facts=section), [_HEADING, *found.to_do, *notes]
     )
     measures = {name: tuple(section.block(name).block("measures")) for name in section}
-    return Draft(text, tuple(dimensions), measures, tuple(notes), (*found.to_do, *to_do))
+    return Draft(text, tuple(dimensions), measures, (*notes, *warnings), (*found.to_do, *to_do))

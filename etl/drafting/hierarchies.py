@@ -84,14 +84,16 @@ def _lies_in(child: Column, parent: Column) -> bool:
 
 def _size(column: Column, levels: list[Column]) -> tuple[int, int]:
     """An order in which every parent comes before its children, even with fewer states than countries."""
-    members = max(other.values.distinct for other in levels if other is column or _lies_in(column, other))
-    return members, place_rank(column) or 0
+    rank = place_rank(column) or 0
+    outer = [other for other in levels if rank and _lies_in(column, other)]
+    return max(level.values.distinct for level in (column, *outer)), rank
 
 
 def _parents(table: Table, child: Column, coarser: list[Column]) -> list[Column]:
     sure, near = [], []
+    is_ranked = place_rank(child) is not None
     for parent in coarser:
-        if place_rank(child) is not None and place_rank(parent) is not None:
+        if is_ranked and place_rank(parent) is not None:
             sure += [parent] if _lies_in(child, parent) else []
             continue
         dependency = table.dependencies.of(child.name).get(parent.name)

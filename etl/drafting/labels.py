@@ -39,7 +39,7 @@ def label_of(noun: str, columns: Sequence[Column], members: int) -> list[Column]
 def is_plain_name(column: Column, noun: str) -> bool:
     """Whether it is called no more than `name`, `product` or `product name`."""
     about = roots(subject(noun))
-    rest = [term for term in column.terms if term not in _FILLERS and roots([term])[0] not in about]
+    rest = [term for term in column.terms if term not in _FILLERS and roots((term,))[0] not in about]
     is_own = all(term in known.NAME or term in ("de", "del", "du") for term in rest)
     return is_own and (bool(rest) or len(column.terms) >= len(about))
 

@@ -34,13 +34,15 @@ def terms(name: str) -> tuple[str, ...]:
     return tuple(found)
 
 
+@cache
 def subject(name: str) -> tuple[str, ...]:
     """What a column identifies or a table holds: `customer` for both CustomerID and dim_customer."""
     noise = (vocabulary.ID, vocabulary.NUMBER, vocabulary.TABLE_NOISE)
     return tuple(term for term in terms(name) if not any(term in kind for kind in noise) and term != "de")
 
 
-def roots(parts: Iterable[str]) -> tuple[str, ...]:
+@cache
+def roots(parts: tuple[str, ...]) -> tuple[str, ...]:
     """Words without the endings in which a plural differs, to compare them by."""
     return tuple(re.sub(r"(?<=...)[aeiouysn]+$", "", part) for part in parts)
 
@@ -74,7 +76,7 @@ def plain_name(parts: Sequence[str], otherwise: str = "column") -> str:
     return name if name[0].isalpha() else f"{otherwise}_{name}"
 
 
-def without(parts: Sequence[str], prefix: Sequence[str]) -> tuple[str, ...]:
+def without(parts: tuple[str, ...], prefix: tuple[str, ...]) -> tuple[str, ...]:
     """`parts` less a leading `prefix`, if anything is left."""
     starts = len(parts) > len(prefix) and roots(parts[: len(prefix)]) == roots(prefix)
     return tuple(parts[len(prefix) :] if starts and parts[len(prefix)][0].isalpha() else parts)

@@ -78,6 +78,11 @@ class Profile:
         return None
 
 
+def folded(text: str) -> str:
+    """SQL that is the same for all spellings of a text. Signs and points stay: they tell codes apart."""
+    return rf"regexp_replace(lower(strip_accents({text})), '[\s\pZ_]+|\.(\s|$)', '', 'g')"
+
+
 def profile_column(connection: Connection, relation: str, rows: int, name: str, kind: str) -> Profile:
     column, empty = identifier(name), Profile(kind, rows)
     if not empty.is_scalar:

@@ -1,5 +1,6 @@
 """A table that `init` has read, with what is known of its columns."""
 
+import itertools
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,6 +13,9 @@ from starlode.etl.drafting.names import plain_name, singular, terms, words
 from starlode.etl.drafting.profile import Profile, profile_column
 from starlode.warehouse.connection import Connection
 from starlode.warehouse.quoting import identifier, identifiers
+
+_WIDE = 100  # columns; each query of a wider view would take longer to plan than to run
+_serial = itertools.count()
 
 
 @dataclass(eq=False)
@@ -52,6 +56,7 @@ class Table:
     columns: dict[str, Column]
     source: Block = field(default_factory=Block)
     comments: list[str] = field(default_factory=list)  # on its source
+    warnings: list[str] = field(default_factory=list)
     to_do: list[str] = field(default_factory=list)  # what a load will stop for
     key: tuple[str, ...] = ()
     key_is_declared: bool = False
@@ -61,6 +66,8 @@ class Table:
 
     @classmethod
     def profiled(cls, connection: Connection, name: str, relation: str, types: Mapping[str, str]) -> "Table":
+        if len(types) > _WIDE:
+            relation = _store(connection, f"FROM {relation}")
         [(rows,)] = connection.execute(f"SELECT count(*) FROM {relation}").fetchall()
         columns = {}
         for column, kind in types.items():
@@ -105,9 +112,7 @@ class Table:
 
     def derive(self, select: str, columns: Collection[Column]) -> "Table":
         """The result of `select`, which has these columns, with their values looked at afresh."""
-        [(count,)] = self.connection.execute("SELECT count(*) FROM duckdb_tables()").fetchall()
-        relation = f"_drafting_{count}"
-        self.connection.execute(f"CREATE TEMP TABLE {relation} AS {select}")
+        relation = _store(self.connection, select)
         types = {column.name: column.values.type for column in columns}
         table = Table.profiled(self.connection, self.name, relation, types)
         for column in columns:
@@ -116,3 +121,9 @@ class Table:
                 column.name, values, column.kind, column.origin, column.own_name
             )
         return table
+
+
+def _store(connection: Connection, select: str) -> str:
+    name = f"_profiled_{next(_serial)}"
+    connection.execute(f"CREATE TEMP TABLE {name} AS {select}")
+    return name

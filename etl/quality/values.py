@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from starlode.etl.drafting.kinds import MEASURED, Kind
+from starlode.etl.drafting.profile import folded
 from starlode.etl.drafting.table import Column, Table
 from starlode.etl.quality.finding import Aspect, Finding, quoted, tally
 from starlode.warehouse.quoting import literal, literals
@@ -73,10 +74,9 @@ def _text(table: Table, column: Column) -> Iterator[Finding]:
             connection, "validity", name, "text among numbers", those("TRY_CAST(v AS DOUBLE) IS NULL")
         )
         yield from (finding for finding in wordy if (finding.rows or 0) <= RARE * column.values.filled)
-    # The commonest spelling is taken to be right. Signs and points stay, since they tell codes apart.
-    folded = r"regexp_replace(lower(strip_accents(v)), '[\s\pZ_]+|\.(\s|$)', '', 'g')"
+    # The commonest spelling is taken to be right.
     spellings = (
-        f"SELECT v, n, first(v) OVER (PARTITION BY {folded} ORDER BY n DESC, v) AS usual FROM {counted} "
+        f"SELECT v, n, first(v) OVER (PARTITION BY {folded('v')} ORDER BY n DESC, v) AS usual FROM {counted} "
         f"WHERE NOT {placeholder}"
     )
     example = f"{quoted('v')} || ' for ' || {quoted('usual')}"

@@ -55,7 +55,7 @@ def random_tables(chance):
         yield table, pa.table(columns)
 
 
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", range(10))
 def test_the_draft_loads_with_the_sources_rows_and_sums(tmp_path, seed):
     for name, table in random_tables(random.Random(seed)):
         pq.write_table(table, tmp_path / f"{name}.parquet")

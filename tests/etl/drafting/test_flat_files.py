@@ -4,6 +4,7 @@ import datetime as dt
 import random
 from collections import Counter
 from decimal import Decimal
+from itertools import pairwise
 
 import pytest
 
@@ -198,6 +199,26 @@ def test_five_rows_are_enough_where_the_names_are_plain(tmp_path):
     drafted = draft_tables(tmp_path, sales=rows)
     assert drafted.hierarchies("product") == [["category", "name"]]
     assert drafted.one("select sum(shipping) from order_totals") == 13
+
+
+def test_a_slip_on_one_line_costs_the_orders_fact_no_dimension(tmp_path):
+    rows = order_lines()
+    next(a for a, b in pairwise(rows) if a["order_no"] == b["order_no"])["country"] = "zpain"
+    drafted = draft_tables(tmp_path, sales=rows)
+    assert drafted.one("select sum(freight), count(place_country) from order_totals") == (freight(rows), 150)
+    assert "The lines of a few differ in country" in drafted.comments
+
+
+def test_spreadsheet_days_and_the_word_null_are_read_for_what_they_mean(tmp_path):
+    rows = [{"Date": 45292 + n, "Region": ["NULL", "NA"][n], "Amount": 5} for n in range(2)]
+    found = draft_tables(tmp_path, sales=rows).sql("select date_day, region from sales order by 1")
+    assert found == [(day(0), None), (day(1), "NA")]
+
+
+def test_other_spellings_are_pointed_out_and_left_as_they_are(tmp_path):
+    drafted = draft_tables(tmp_path, sales=[{"city": city, "amount": 1} for city in ("Lyon", "LYON", "Nice")])
+    assert "Spellings such as 'LYON' and 'Lyon' in city stay apart" in drafted.comments
+    assert drafted.one("select count(distinct city) from sales") == 3
 
 
 def test_a_rare_other_name_is_overruled_and_a_common_one_is_another_member(tmp_path):
