@@ -101,13 +101,15 @@ def time_command(dimensions: int, options: argparse.Namespace) -> list[object]:
         place = {"cwd": folder, "env": os.environ | {"NUMBA_CACHE_DIR": folder}}
         cold, warm = (run_process([*command, f"--min-count={options.min_count}"], **place) for _ in range(2))
         start = time.perf_counter()
-        refusal = subprocess.run(command, capture_output=True, text=True, preexec_fn=_cap_memory, **place)
+        refusal = subprocess.run(
+            command, capture_output=True, text=True, timeout=options.timeout, preexec_fn=_cap_memory, **place
+        )
         refused = f"{time.perf_counter() - start:.1f} s" if "--min-count" in refusal.stderr else "no refusal"
     return [dimensions, f"{cold.seconds:.1f} s", f"{warm.seconds:.1f} s", f"{warm.peak_mb:,.0f} MB", refused]
 
 
 def _cap_memory() -> None:
-    resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
+    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
 
 
 def main() -> None:

@@ -38,6 +38,7 @@ class Plan(NamedTuple):
     apex: Array  # the key of the cell with every level rolled up
     least: Array  # for each lane of a row and then each distinct count, the least that a cell may hold
     max_dimensions: int
+    keeps_cells: bool  # or only counts them
 
 
 # A cell on the stack. Its rows are start:stop of the arena, which is free from `free` on.
@@ -53,6 +54,7 @@ _UNVISITED = -1  # as `next_level`
 _SHARE = np.dtype([("facts", np.int64), ("start", np.int64), ("stop", np.int64)])
 
 _PROGRESS = np.dtype([(name, np.int64) for name in ("top", "found", "visits")])
+_FIRST_CELLS = 1024
 _ROWS_A_ROUND = 1 << 18  # between two looks at the budget
 
 
@@ -70,19 +72,22 @@ def search(rows: Array, plan: Plan, level: int, part: int, parts: int, task: int
     """The cells whose first bound level is `level`, with a member that is `part` modulo `parts`.
 
     With a level of -1, the apex alone. A cell is its key, the lanes between a row's key and its
-    unions, and its distinct counts.
+    unions, and its distinct counts. Their number is kept up to date in `spent[task]`.
     """
     layout, width = plan.layout, rows.shape[1]
     scratch = _scratch(plan)
     progress = np.zeros(1, _PROGRESS)
     state = progress[0]
-    cells = np.empty((16, len(plan.apex) + layout.maxima - layout.keys + len(plan.distinct_slots)), np.int64)
+    cells = np.empty(
+        (_FIRST_CELLS, len(plan.apex) + layout.maxima - layout.keys + len(plan.distinct_slots)), np.int64
+    )
     apex = scratch.nodes[0]
     apex.start, apex.stop, apex.free = 0, len(rows), 0
     apex.depth, apex.dimensions, apex.level = 0, 0, -1
     if level < 0:
         if len(rows):
             _visit(rows, plan, scratch, apex, cells, state)
+        spent[task] = state.found
         return cells[: state.found]
 
     met = _tally(rows, plan, scratch, apex, level)
@@ -98,8 +103,10 @@ def search(rows: Array, plan: Plan, level: int, part: int, parts: int, task: int
         node = scratch.nodes[state.top]
         arena = _with_rows(arena, node.free, node.free + node.stop - node.start)
         cells = _with_rows(cells, state.found, state.found + 1)
+        before = state.found
         _walk(arena, plan, scratch, cells, state)
-        spent[task] = state.found
+        spent[task] += state.found - before
+        state.found *= plan.keeps_cells
     return cells[: state.found]
 
 

@@ -164,8 +164,7 @@ def _finish(
         else f"({sql(order.by)}) {'DESC' if order.descending else 'ASC'} NULLS LAST"
         for number, order in enumerate(question.order)
     ]
-    rest = [f"WHERE {' AND '.join(tests)}"]
-    rest += [f"ORDER BY {', '.join(order)}, {_PLACE}"] if order else []
+    rest = [f"WHERE {' AND '.join(tests)}", f"ORDER BY {', '.join([*order, _PLACE])}"]
     rest += [f"LIMIT {top}"] if top else []
     merged = Query(rows.connection, f"SELECT {', '.join(finished)} FROM {rows.share(cells)}")
     return merged.select(", ".join(columns), " ".join(rest))

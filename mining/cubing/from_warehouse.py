@@ -40,7 +40,7 @@ def ask_warehouse(source: WarehouseSource, request: Request) -> Question:
             hint="In the warehouse, the model's hierarchies apply by themselves.",
         )
     request = replace(request, having=tuple(_COUNT_STAR.sub(COUNT, text) for text in request.having))
-    fact, notes = _fact(cube.catalog, request)
+    fact, notes = (cube.catalog.fact(source.fact), []) if source.fact else _fact(cube.catalog, request)
     catalog = _with_count(cube.catalog, fact)
     measures = request.measures or (COUNT,)
     query = CubeQuery(

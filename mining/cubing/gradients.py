@@ -94,6 +94,8 @@ def gradients(
     kinds = _KINDS[compare or (SIBLING if is_additive(compared.value) else "both")]
     pairs = _pairs(Neighbours(found.codes, question.dimensions, values, kinds), min_ratio, top, max_results)
 
+    if len(values) and not len(pairs.cells):
+        notes.append(f"No neighbours differ {min_ratio:g} times; try a lower --min-ratio or --min-count.")
     codes = [column[pairs.cells] for column in found.codes]
     others = _neighbours_members(pairs, found.codes)
     ours, theirs = values[pairs.cells], values[pairs.neighbours]

@@ -14,6 +14,7 @@ Merge = Literal["sum", "float_sum", "max", "distinct"]
 
 _NO_BOUND = int(np.iinfo(np.int64).min)
 _ROWS_A_PART = 20_000
+_KEPT_UNCOUNTED = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -107,11 +108,15 @@ class Search:
             apex=_bits(self._cell_slots, words_in(self._cell_slots)),
             least=np.array(least),
             max_dimensions=len(dimensions) if max_dimensions is None else max_dimensions,
+            keeps_cells=True,
         )
 
     def cells(self, min_count: int, limit: int) -> Cells | None:
         """The cells of at least `min_count` facts, or None if there are more than `limit`."""
-        found = self._run(min_count, limit)
+        # A great many cells are counted before they are kept, so that a refusal takes little memory.
+        found = self._run(min_count, min(limit, _KEPT_UNCOUNTED), keep=True)
+        if found is None and limit > _KEPT_UNCOUNTED and self.fits(min_count, limit):
+            found = self._run(min_count, limit, keep=True)
         if found is None:
             return None
         columns = [np.concatenate([part[:, lane] for part in found]) for lane in range(found[0].shape[1])]
@@ -124,12 +129,12 @@ class Search:
         return Cells(on_all_cores(lambda slot: unpack(keys, slot), list(self._cell_slots)), counts, lanes)
 
     def fits(self, min_count: int, limit: int) -> bool:
-        return self._run(min_count, limit) is not None
+        return self._run(min_count, limit, keep=False) is not None
 
-    def _run(self, min_count: int, limit: int) -> list[Array] | None:
+    def _run(self, min_count: int, limit: int, *, keep: bool) -> list[Array] | None:
         least = self._plan.least.copy()
         least[self._plan.layout.keys] = min_count
-        plan = self._plan._replace(least=least)
+        plan = self._plan._replace(least=least, keeps_cells=keep)
         tasks = [(-1, 0, 1)]
         firsts = [0, *np.unique(plan.next_dimension)[:-1].tolist()] if plan.max_dimensions else []
         for place, level in enumerate(firsts):
@@ -142,7 +147,7 @@ class Search:
             return buc.search(self._rows, plan, *tasks[task], task, budget.spent)
 
         found = on_all_cores(run, range(len(tasks)), budget=budget)
-        return None if sum(map(len, found)) > limit else found
+        return None if budget.exceeded else found
 
 
 def _bits(slots: Array, words: int) -> Array:

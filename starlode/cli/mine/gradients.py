@@ -16,6 +16,7 @@ _PAIRS = "Which pairs"
 def gradients(
     measure: Annotated[str, typer.Argument(metavar="MEASURE", help="The measure or formula to compare.")],
     file: cube.From = None,
+    fact: cube.Fact = None,
     by: cube.By = None,
     hierarchy: cube.Hierarchy = None,
     where: Where = None,
@@ -43,7 +44,7 @@ def gradients(
     """
     result = shared.run(
         "gradients", project, file, save, measure,
-        by=by, hierarchy=hierarchy, where=where,
+        fact=fact, by=by, hierarchy=hierarchy, where=where,
         min_count=min_count, min_support=min_support, having=having, max_results=max_results,
         max_dimensions=max_dimensions, min_ratio=min_ratio, compare=compare, top=top,
     )  # fmt: skip

@@ -14,9 +14,10 @@ from starlode.cli.output import show
 def iceberg(
     measures: Annotated[
         shared.Texts,
-        typer.Argument(metavar="[MEASURE]...", help="Measures or formulas to show beside the count."),
+        typer.Argument(metavar="MEASURE", help="Measures or formulas to show beside the count."),
     ] = None,
     file: cube.From = None,
+    fact: cube.Fact = None,
     by: cube.By = None,
     hierarchy: cube.Hierarchy = None,
     where: Where = None,
@@ -47,7 +48,7 @@ def iceberg(
     """
     result = shared.run(
         "iceberg", project, file, save, *(measures or ()),
-        by=by, hierarchy=hierarchy, where=where,
+        fact=fact, by=by, hierarchy=hierarchy, where=where,
         min_count=min_count, min_support=min_support, having=having, max_results=max_results,
         closed=closed, max_dimensions=max_dimensions, sort=sort, top=top,
     )  # fmt: skip

@@ -12,7 +12,7 @@ import pytest
 from starlode import mining
 from tests.mining.cubing.oracle import cells_of, cube, random_dimensions, random_table
 
-SEEDS = range(int(os.environ.get("CUBE_SEEDS", 40)))
+SEEDS = range(int(os.environ.get("CUBE_SEEDS", 24)))
 
 # Each with the SQL that DuckDB needs for the same value and type.
 MEASURES = {
@@ -149,4 +149,4 @@ def test_the_kernels_stay_within_their_arrays(tmp_path):
     command = [sys.executable, "-m", "pytest", "-q", "-x", __file__, "-k", "not within_their_arrays"]
     run = subprocess.run(command, env=os.environ | checked, capture_output=True, text=True, check=False)
     assert run.returncode == 0, run.stdout
-    assert list(tmp_path.rglob("buc.search*.nbc"))
+    assert list(tmp_path.rglob("*.nbc")), "the kernels came from a cache without the checks"

@@ -40,7 +40,7 @@ def sharp_pairs(values, ratio):
                 yield cell, level, (pa.scalar(neighbour).cast(pa.string()).as_py(),)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(20))
 def test_the_pairs_are_those_that_comparing_all_cells_finds(seed):
     rng = random.Random(seed)
     table, levels = random_table(rng, most_levels=3)

@@ -2,6 +2,8 @@
 
 import datetime as dt
 import re
+import signal
+import threading
 from decimal import Decimal
 
 import numpy as np
@@ -158,6 +160,25 @@ def test_the_limit_itself_is_allowed():
     assert len(mining.iceberg(SALES, by="Country", max_results=4).rows()) == 4
     with pytest.raises(UsageError, match="more than 3 cells"):
         mining.iceberg(SALES, by="Country", max_results=3)
+
+
+def test_cells_that_were_counted_first_are_then_kept(monkeypatch):
+    table = wide(levels=5)
+    expected = mining.iceberg(table, "x", by=table.column_names[:-1]).to_arrow()
+    monkeypatch.setattr("starlode.mining.cubing.search._KEPT_UNCOUNTED", 100)
+    options = {"by": table.column_names[:-1], "max_results": len(expected)}
+    assert mining.iceberg(table, "x", **options).to_arrow() == expected
+    with pytest.raises(UsageError, match="more than"):
+        mining.iceberg(table, "x", **options | {"max_results": len(expected) - 1})
+
+
+def test_ctrl_c_ends_a_long_search_at_once():
+    table = wide(rows=20_000, levels=60)
+    mining.iceberg(table, by="d0")
+    timer = threading.Timer(0.5, signal.pthread_kill, [threading.main_thread().ident, signal.SIGINT])
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):  # the search itself would take years
+        mining.iceberg(table, by=table.column_names[:-1], max_results=10**18)
 
 
 def test_an_empty_result_says_why():

@@ -3,6 +3,8 @@
 import csv
 import datetime as dt
 import random
+from decimal import Decimal
+from importlib.resources import files
 from itertools import product
 
 import pytest
@@ -77,13 +79,13 @@ def shop(tmp_path_factory):
         )
         for _ in range(300)
     ]
-    files = {
+    tables = {
         "lines": [("sold_on", "sku", "channel", "basket", "units", "price"), *lines],
         "products": [("sku", "family", "aisle", "name"), *PRODUCTS],
         "tags": [("sku", "tag"), (1, "cold"), (1, "fresh"), (2, "cold"), (3, "fresh")],
         "counts": [("counted_on", "sku", "held"), *((d, s, rng.randrange(9)) for d in days for s in (1, 3))],
     }
-    for name, rows in files.items():
+    for name, rows in tables.items():
         with (folder / f"{name}.csv").open("w", newline="") as file:
             csv.writer(file).writerows(rows)
     (folder / "starlode.yaml").write_text(MODEL)
@@ -154,6 +156,10 @@ def test_a_level_brings_its_ancestors(shop):
     assert result.notes == ("The count is of the rows of sales.",)
 
 
+def test_the_fact_to_count_can_be_named(shop):
+    assert shop.mine.iceberg(by="date.year", fact="shelves").rows()[-1] == (None, 28, "date.year")
+
+
 def test_a_share_of_the_facts_counts_one_with_several_members_once(shop):
     assert shop.mine.iceberg("units", by="tag", min_support="100%").to_arrow()["count"].to_pylist() == [300]
 
@@ -176,6 +182,18 @@ def test_gradients_show_a_members_label(shop):
 def test_a_wrong_call_is_explained(shop, measures, options, message):
     with pytest.raises(UsageError, match=message):
         shop.mine.iceberg(*measures, **options)
+
+
+def test_online_retail_gives_its_published_totals(shared, tmp_path, monkeypatch):
+    monkeypatch.setenv("ONLINE_RETAIL_DIR", str(shared / "data" / "online_retail"))
+    (tmp_path / "starlode.yaml").write_text((files("starlode.schemas") / "online_retail.yaml").read_text())
+    retail = starlode.open(tmp_path)
+    retail.load()
+    measures, levels = ["revenue", "invoices", "customers"], ["place.country", "date.month"]
+    assert retail.mine.iceberg(*measures, by=levels, min_count=100).rows()[-1][2:-1] == (
+        541_909, Decimal("9747747.934"), 25_900, 4_372,
+    )  # fmt: skip
+    assert_equals_queries(retail, measures, [[level] for level in levels], 100, count="line_count")
 
 
 def test_the_command_saves_cells_for_sql(shop, capfd):
