@@ -30,6 +30,14 @@ def check_queries(model: Model, star: Star, problems: Problems) -> None:
                             catalog.level(level)
                     case Recency():
                         catalog.role(node.role)
+    for fact, declared in model.aggregates.declare.items():
+        place = ("aggregates", "declare", fact)
+        for number, levels in enumerate(declared if problems.expect(place, "fact", fact, star.facts) else ()):
+            with problems.at((*place, number)):
+                if not all(catalog.has(fact, key) for name in levels for key in catalog.level(name).keys):
+                    problems.add(
+                        (*place, number), f"The fact {fact!r} does not have all of: {', '.join(levels)}."
+                    )
     for name in model.queries:
         with problems.at(("queries", name)):
             split(bind(expand(Query(measures=(f"@{name}",)), model), catalog, members), catalog)

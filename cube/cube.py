@@ -1,19 +1,20 @@
 """One snapshot as a cube: the planner's stages in order, and running what they give."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import partial
 
-from starlode.cube.aggregates.stored import stored_aggregates
+from starlode.cube.aggregates.log import Asked, record
+from starlode.cube.aggregates.stored import as_sources
 from starlode.cube.binding.bind import bind
 from starlode.cube.bound import BoundQuery
 from starlode.cube.catalog import Catalog
 from starlode.cube.engine import Engine
 from starlode.cube.members import StoredMembers
-from starlode.cube.plan import Plan
+from starlode.cube.plan import Branch, Plan
 from starlode.cube.query import Query
 from starlode.cube.rendering.render import Rendered, render
-from starlode.cube.route import route
+from starlode.cube.route import needs, route
 from starlode.cube.split import split
 from starlode.warehouse.results.result import Result
 from starlode.warehouse.store.snapshot import Snapshot
@@ -23,13 +24,14 @@ from starlode.warehouse.store.snapshot import Snapshot
 class Planned:
     plan: Plan
     rendered: Rendered
+    routed: Collection[str]  # the facts for which aggregates were looked for
 
 
 class Cube:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.catalog = Catalog(snapshot.manifest.model, snapshot.star, snapshot.manifest.tables)
-        self.aggregates = stored_aggregates(snapshot)
+        self.aggregates = as_sources(snapshot)
         self.engine = Engine(snapshot)
         self.members = StoredMembers(self.catalog, self.engine, self.aggregates)
 
@@ -39,11 +41,20 @@ class Cube:
     def plan(self, query: Query) -> Planned:
         bound = self.bind(query)
         plan = split(bound, self.catalog)
-        plan = route(plan, self.catalog, self.aggregates if query.aggregates else {})
-        return Planned(plan, render(plan, self.catalog))
+        aggregates = self.aggregates if query.aggregates else {}
+        plan = route(plan, self.catalog, aggregates)
+        return Planned(plan, render(plan, self.catalog), aggregates)
 
     def answer(self, planned: Planned) -> Result:
+        if asked := [
+            self._asked(branch) for branch in planned.plan.branches() if branch.fact in planned.routed
+        ]:
+            record(self.snapshot.folder, asked)
         return self.result(planned.rendered, planned.plan.query.notes)
 
     def result(self, rendered: Rendered, notes: Iterable[str] = ()) -> Result:
         return Result(partial(self.engine.relation, rendered.sql, rendered.tables), rendered.fields, notes)
+
+    def _asked(self, branch: Branch) -> Asked:
+        wanted = needs(branch, self.catalog)
+        return Asked(branch.fact, branch.source.table, None if isinstance(wanted, str) else tuple(wanted))

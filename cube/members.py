@@ -70,7 +70,9 @@ class StoredMembers:
         catalog = self._catalog
         if key.owner not in catalog.roles:
             holding = (
-                a.table for a in self._aggregates.get(key.owner, ()) if key.column in (a.columns or ())
+                a.table
+                for a in self._aggregates.get(key.owner, ())
+                if key.column in (a.columns or ()) and not a.signed
             )
             return [next(holding, catalog.table_of(key.owner))]
         # A fact at a coarser grain may name members that the dimension lacks.

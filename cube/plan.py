@@ -17,16 +17,28 @@ class _Node(msgspec.Struct, frozen=True, kw_only=True):
 class Source(_Node, frozen=True, kw_only=True):
     """A fact's table, or an aggregate of it.
 
-    An aggregate's columns are some of the fact's own, levels (`product.category`) and states (`sum(revenue)`).
+    An aggregate has some of the fact's own columns, levels (`product.category`) and states (`sum(cost)`).
     """
 
     table: str
     rows: int
     columns: frozenset[str] | None = None  # of an aggregate
+    signed: bool = False  # some of its rows take away from others
 
 
 def state_column(state: str, column: str | None) -> str:
     return f"{state}({column or '*'})"
+
+
+class Days(_Node, frozen=True, kw_only=True):
+    """The days of a date role that cells are made of: those from `start` to `end` that meet `conditions`."""
+
+    role: str
+    conditions: tuple[Condition, ...]
+    start: dt.date
+    end: dt.date
+    horizon: dt.date  # of the query's last fact: a later day makes no period appear,
+    named_from: dt.date | None  # unless it is from here on, in a period that a condition names
 
 
 class Periods(_Node, frozen=True, kw_only=True):
@@ -34,14 +46,15 @@ class Periods(_Node, frozen=True, kw_only=True):
 
     frame: Frame
     keys: tuple[Key, ...]
-    conditions: tuple[Condition, ...]
-    first: dt.date  # of the fact
+    days: Days
+    first: dt.date  # of the frame's facts
     last: dt.date
-    start: dt.date  # of the days that cells are made of
-    end: dt.date
-    named_from: dt.date | None  # periods after the fact's last are shown from here on, being asked for
     whole: bool  # partial periods are compared as if whole
     by_month: bool  # every cell reads whole months
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        return self.days.conditions
 
 
 class Bridged(_Node, frozen=True, kw_only=True):
@@ -61,6 +74,7 @@ class Branch(_Node, frozen=True, kw_only=True):
     conditions: tuple[Condition, ...]  # that belong to the fact's rows themselves
     periods: Periods | None = None
     bridges: tuple[Bridged, ...] = ()
+    of_cells: Condition | None = None  # tested when a row has its periods and members
     source: Source
     passed_over: tuple[tuple[str, str], ...] = ()  # aggregates, each with the reason
 
@@ -73,8 +87,15 @@ class Cells(_Node, frozen=True, kw_only=True):
     branches: tuple[Branch, ...]
     nested: tuple[tuple[Nested, "Cells"], ...] = ()
     masked: bool  # each row says by a mask which keys it totals
-    only_with_facts: bool = False  # even the grand total
     all_members: tuple[Condition, ...] | None = None  # the conditions on members shown without facts
+
+    @property
+    def may_lack_facts(self) -> bool:
+        """Whether grouping gives a row even over no facts, which only a query without levels should have."""
+        return bool(self.keys) and frozenset() in self.groupings
+
+    def all_branches(self) -> list[Branch]:
+        return [*self.branches, *(branch for _, inner in self.nested for branch in inner.all_branches())]
 
     def mask(self, grouping: Grouping) -> int:
         return sum(1 << bit for bit, key in enumerate(self.keys) if key not in grouping)
@@ -87,9 +108,5 @@ class Plan(_Node, frozen=True, kw_only=True):
     other: Cells | None = None
 
     def branches(self) -> list[Branch]:
-        pending = [*self.picks, self.cells, *([self.other] if self.other else [])]
-        found: list[Branch] = []
-        for cells in pending:
-            found += cells.branches
-            pending += [inner for _, inner in cells.nested]
-        return found
+        tables = [*self.picks, self.cells, *([self.other] if self.other else [])]
+        return [branch for cells in tables for branch in cells.all_branches()]

@@ -71,6 +71,8 @@ def _route(branch: Branch, catalog: Catalog, sources: Sequence[Source]) -> Branc
     for source in sources:
         if isinstance(wanted, str):
             passed_over.append((source.table, wanted))
+        elif source.signed and any(leaf.function in ("min", "max") for leaf in branch.leaves):
+            passed_over.append((source.table, "it still lists members whose facts are gone"))
         elif lacking := next(
             (need for need in wanted if (source.columns or frozenset()).isdisjoint(need)), None
         ):

@@ -8,8 +8,10 @@ from collections.abc import Mapping, Sequence
 
 from starlode.cube.bound import Balance, Condition, Leaf
 from starlode.cube.functions import FUNCTIONS, MERGES, finish
-from starlode.cube.plan import Branch, Cells, state_column
+from starlode.cube.levels import Key
+from starlode.cube.plan import Branch, Cells
 from starlode.cube.rendering.bridges import spread_over_members
+from starlode.cube.rendering.carrying import carry_totals
 from starlode.cube.rendering.groups import column, group, is_one_of
 from starlode.cube.rendering.periods import COMPARABLE, SNAPSHOTS, PeriodSpread, spread_over_periods
 from starlode.cube.rendering.scans import Scan, Spread
@@ -23,14 +25,21 @@ class Reading:
     """A branch's rows, and the tables that spread them over cells."""
 
     def __init__(
-        self, statement: Statement, branch: Branch, cells: Cells, more: Sequence[Condition] = ()
+        self,
+        statement: Statement,
+        branch: Branch,
+        cells: Cells,
+        more: Sequence[Condition] = (),
+        *,
+        in_states: bool = False,
     ) -> None:
+        """`in_states` says that only states will be asked for, and not single rows or values."""
         self._statement, self._branch = statement, branch
         self._conditions = (*branch.conditions, *more)
         self.scan = scan = Scan(statement, branch)
         self.periods: PeriodSpread | None = None
         if branch.periods:
-            self.periods = spread_over_periods(statement, scan, branch.periods, cells)
+            self.periods = spread_over_periods(statement, scan, branch.periods, cells, in_states=in_states)
         bridges = {b.role: spread_over_members(statement, scan, b, cells) for b in branch.bridges}
         self.spreads: list[Spread] = [*([self.periods] if self.periods else []), *bridges.values()]
         links = statement.catalog.links[branch.fact]
@@ -41,13 +50,7 @@ class Reading:
         scan, states = self.scan, FUNCTIONS[leaf.function].states
         if not states:
             return [self.value(leaf)]
-        test, value = self._test(leaf), scan.own(leaf.column) if leaf.column else "*"
-        calls = []
-        for state in states:
-            stored = state_column(state, leaf.column)
-            is_stored = scan.source.columns is not None and stored in scan.source.columns
-            calls.append(f"{MERGES[state]}({scan.own(stored)})" if is_stored else f"{state}({value})")
-        return [f"{call} FILTER (WHERE {test})" if test else call for call in calls]
+        return [scan.state(state, leaf.column, self._test(leaf)) for state in states]
 
     def value(self, leaf: Leaf) -> str:
         """The SQL of a leaf's argument in one row: empty where its filters reject the row."""
@@ -60,15 +63,30 @@ class Reading:
     def clauses(self) -> str:
         return self.scan.clauses(self._conditions, [self.periods.limit] if self.periods else [])
 
-    def spread(self, columns: Mapping[str, str], *, grouped: bool) -> str:
-        """FROM and joins in which `facts` has `columns` and the branch's keys, beside each spread's."""
-        named = {column(key): self.scan.key(key) for key in self._branch.keys}
+    def spread(
+        self, columns: Mapping[str, str], *, grouped: bool, merges: Mapping[str, str] | None = None
+    ) -> str:
+        """FROM and joins in which `facts` has `columns` and the branch's keys, beside each spread's.
+
+        `merges` has the aggregate that merges each column, where they are states.
+        """
+        statement, branch = self._statement, self._branch
+        named = {column(key): self.scan.key(key) for key in branch.keys}
         for spread in self.spreads:
             named |= spread.reads
         listed = [aliased(sql, name) for name, sql in (named | dict(columns)).items()]
-        rows = select(listed, self.clauses(), "GROUP BY ALL" if grouped else "")
-        table = self._statement.step(f"rows_{self._branch.fact}", rows)
-        return "\n".join([f"FROM {table} AS facts", *(f"JOIN {s.table} ON {s.match}" for s in self.spreads)])
+        rows = select(listed, self.clauses(), self.scan.group_by_all() if grouped else "")
+        table = statement.step(f"rows_{branch.fact}", rows)
+        if self.periods and self.periods.running and branch.periods and merges:
+            series = [name for name in named if name not in self.periods.reads]
+            start = statement.catalog.roles[branch.periods.frame.role].fiscal_year_start
+            table = carry_totals(statement, table, series, merges, self.periods.running, start)
+        lines = [f"FROM {table} AS facts", *(f"JOIN {s.table} ON {s.match}" for s in self.spreads)]
+        return "\n".join([*lines, *([f"WHERE {branch.of_cells.sql(self.key)}"] if branch.of_cells else [])])
+
+    def key(self, key: Key) -> str:
+        """A key's SQL once the rows are spread."""
+        return qualified(next((s.table for s in self.spreads if key in s.keys), "facts"), key.name)
 
 
 def leaf_column(statement: Statement, leaf: Leaf) -> str:
@@ -76,8 +94,9 @@ def leaf_column(statement: Statement, leaf: Leaf) -> str:
 
 
 def render_branch(statement: Statement, branch: Branch, cells: Cells) -> tuple[str, PeriodSpread | None]:
-    reading = Reading(statement, branch, cells)
-    if reading.spreads or len(cells.groupings) > 1:
+    in_states = all(FUNCTIONS[leaf.function].states for leaf in branch.leaves)
+    reading = Reading(statement, branch, cells, in_states=in_states)
+    if reading.spreads or len(cells.groupings) > 1 or branch.source.signed:
         return _merged(statement, reading, branch, cells), reading.periods
     groups = group(cells, {key: reading.scan.key(key) for key in branch.keys})
     values = [
@@ -85,27 +104,27 @@ def render_branch(statement: Statement, branch: Branch, cells: Cells) -> tuple[s
         for leaf in branch.leaves
     ]
     mask = [f"{groups.mask} AS {MASK}"] if cells.masked else []
-    having = "HAVING count(*) > 0" if cells.only_with_facts else ""
+    having = "HAVING count(*) > 0" if cells.may_lack_facts else ""
     return select([*mask, *groups.columns, *values], reading.clauses(), groups.clause, having), None
 
 
 def _merged(statement: Statement, reading: Reading, branch: Branch, cells: Cells) -> str:
     parts: dict[str, str] = {}
+    merges: dict[str, str] = {}
     values = []
     for leaf in branch.leaves:
         names = [parts.setdefault(sql, f"part_{len(parts) + 1}") for sql in reading.parts(leaf)]
+        merges |= zip(names, map(MERGES.__getitem__, FUNCTIONS[leaf.function].states), strict=False)
         values.append(f"{_merge(leaf, names, reading)} AS {leaf_column(statement, leaf)}")
     function = FUNCTIONS[branch.leaves[0].function]
     grouped = bool(function.states or function.ignores_repeats)
-    source = reading.spread({name: sql for sql, name in parts.items()}, grouped=grouped)
+    source = reading.spread({name: sql for sql, name in parts.items()}, grouped=grouped, merges=merges)
 
-    spread_keys = {key: qualified(s.table, key.name) for s in reading.spreads for key in s.keys}
+    spread_keys = {key: reading.key(key) for spread in reading.spreads for key in spread.keys}
     masks = [f"{spread.table}.{MASK}" for spread in reading.spreads if spread.keys]
-    groups = group(
-        cells, {key: qualified("facts", key.name) for key in branch.keys}, [*masks, *spread_keys.values()]
-    )
+    groups = group(cells, {key: reading.key(key) for key in branch.keys}, [*masks, *spread_keys.values()])
     mask = " + ".join([*masks, groups.mask])
-    having = ["count(*) > 0"] if cells.only_with_facts or reading.periods else []
+    having = ["count(*) > 0"] if cells.may_lack_facts or (reading.periods and not cells.keys) else []
     if masks and cells.masked:  # the spreads' groupings combine in more ways than are wanted
         having.append(is_one_of(map(cells.mask, cells.groupings), mask))
     keys = [*groups.columns, *(aliased(sql, column(key)) for key, sql in spread_keys.items())]

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from starlode.cube import periods
 from starlode.cube.bound import Condition
+from starlode.cube.functions import MERGES
 from starlode.cube.levels import Key
-from starlode.cube.plan import Branch
+from starlode.cube.plan import Branch, state_column
 from starlode.cube.rendering.statement import Statement, where
 from starlode.warehouse.quoting import identifier, qualified
 
@@ -53,6 +54,22 @@ class Scan:
             f" ON {qualified(key.owner, dimension.key_column)} = {self.own(link.column)}"
         )
         return qualified(key.owner, key.column)
+
+    def state(self, state: str, column: str | None, test: str = "") -> str:
+        """A state over the rows that pass `test`: computed from a fact's values, or merged from stored ones."""
+        only = f" FILTER (WHERE {test})" if test else ""
+        stored = state_column(state, column)
+        if self.source.columns is None or stored not in self.source.columns:
+            return f"{state}({self.own(column) if column else '*'}){only}"
+        merged = f"{MERGES[state]}({self.own(stored)}){only}"
+        if state == "sum" and self.source.signed:  # with all its values taken away a sum is empty, and not 0
+            counted = column if self.holds(state_column("count", column)) else None
+            return f"CASE WHEN {self.state('count', counted, test)} > 0 THEN {merged} END"
+        return merged
+
+    def group_by_all(self) -> str:
+        """A group whose rows cancel each other has no facts."""
+        return "GROUP BY ALL" + (f"\nHAVING {self.state('count', None)} > 0" if self.source.signed else "")
 
     def condition(self, condition: Condition) -> str:
         """Periods are tested on the date key, which needs no join and lets DuckDB skip row groups."""

@@ -36,6 +36,8 @@ def load(
     _check_frames(model_file.model, options.frames)
     with store.begin(wait=wait) as draft:
         start = time.perf_counter()
+        if not dry_run:
+            stopped_rejects(store).unlink(missing_ok=True)
         loaded = etl.load(draft, model_file, star, options)
         summary = loaded.summary
         if not dry_run:
@@ -46,7 +48,6 @@ def load(
                 summary.seconds = round(time.perf_counter() - start, 3)
                 tables, state = refreshed.tables, as_stored(loaded.state)
                 draft.commit(draft.snapshot(model_file.model, star, tables, state, refreshed.aggregates))
-            stopped_rejects(store).unlink(missing_ok=True)
     summary.seconds = round(time.perf_counter() - start, 3)
     summary.notes += draft.notes
     return summary

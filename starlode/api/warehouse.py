@@ -144,6 +144,12 @@ class Warehouse:
 
         return describe(self.project, self.cube() if self.store.current() else None, name)
 
+    def aggregates(self) -> Result:
+        """The stored aggregates, with their sizes and how many queries each answered."""
+        from starlode.api.aggregates import aggregates
+
+        return aggregates(self.snapshot())
+
     def status(self, *, max_age: "str | timedelta | None" = None) -> "Status":
         """Sizes, and whether the data is stale: by its sources' freshness checks, or by `max_age`."""
         from starlode.api.operations import status

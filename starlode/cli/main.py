@@ -26,7 +26,7 @@ COMMANDS: dict[str, dict[str, str]] = {
         "history": "operations",
         "rollback": "operations",
     },
-    "Ask": {"describe": "query", "query": "query"},
+    "Ask": {"describe": "query", "query": "query", "aggregates": "aggregates"},
     "Step from the last query": dict.fromkeys(
         ("drill-down", "roll-up", "slice", "dice", "pivot", "drill-across", "drill-through", "back"), "steps"
     ),

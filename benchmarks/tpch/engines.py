@@ -1,0 +1,102 @@
+"""One engine answering the questions in a process of its own, after warming up on another stream."""
+
+import json
+import sys
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+
+import starlode
+from benchmarks.measure import best_of
+from benchmarks.tpch.questions import HIERARCHIES, STAR_SCHEMA_BENCHMARK, Paths, Question, drill_paths
+
+WARM_UP_SEED = 1
+REPEATS = 4
+
+Engine = Callable[[Question], tuple[pa.Table, bool]]  # the rows, and whether an aggregate gave them
+
+
+def ours(folder: Path, *, aggregates: bool) -> Engine:
+    warehouse = starlode.open(folder / "project")
+
+    def answer(question: Question) -> tuple[pa.Table, bool]:
+        where = [test.condition() for test in question.filters]
+        query = warehouse.query(*question.measures, by=question.by, where=where, aggregates=aggregates)
+        return query.to_arrow(), "fact_sales" not in query.sql
+
+    return answer
+
+
+def native_duckdb(folder: Path) -> Engine:
+    connection = duckdb.connect(folder / "native.duckdb", read_only=True)
+    return lambda question: (connection.sql(question.sql()).to_arrow_table(), False)
+
+
+def merge_tree(folder: Path) -> Engine:
+    from chdb.session import Session
+
+    session = Session(str(folder / "chdb"))
+    session.query("USE star")
+    return lambda question: (session.query(question.sql(), "ArrowTable"), False)
+
+
+ENGINES: dict[str, Callable[[Path], Engine]] = {
+    "starlode": lambda folder: ours(folder, aggregates=True),
+    "starlode, no aggregates": lambda folder: ours(folder, aggregates=False),
+    "duckdb": native_duckdb,
+    "chdb": merge_tree,
+}
+
+
+def member_paths(folder: Path) -> Paths:
+    """Each dimension's members, read from the peer's tables so that our caches stay cold."""
+    with duckdb.connect(folder / "native.duckdb", read_only=True) as connection:
+        paths = {}
+        for role, levels in HIERARCHIES.items():
+            columns = ", ".join(name if name == "year" else f"CAST({name} AS VARCHAR)" for name in levels)
+            last = "AND date_key <= (SELECT max(date_key) FROM fact_sales)" if role == "date" else ""
+            where = f"{role}_key > 0 {last}"
+            paths[role] = connection.execute(
+                f"SELECT DISTINCT {columns} FROM dim_{role} WHERE {where} ORDER BY ALL"
+            ).fetchall()
+    return paths
+
+
+def digest(rows: pa.Table, measures: int) -> str:
+    """The same for the same rows in the same order, whatever types an engine gave them."""
+    if not rows.num_rows:
+        return ""
+    numbered = rows.rename_columns([f"c{n}" for n in range(rows.num_columns)])
+    kinds = ["VARCHAR"] * (rows.num_columns - measures) + ["DECIMAL(38, 4)"] * measures
+    cells = ", ".join(f"CAST(CAST(c{n} AS {kind}) AS VARCHAR)" for n, kind in enumerate(kinds))
+    lines = duckdb.from_arrow(numbered).select(f"row_number() OVER () AS n, concat_ws('|', {cells}) AS line")
+    return str(lines.aggregate("md5(string_agg(line, ' ' ORDER BY n))").fetchall()[0][0])
+
+
+def main(name: str, folder: Path, seed: int, count: int, warm_up: int) -> None:
+    paths, answer = member_paths(folder), ENGINES[name](folder)
+    for question in islice(drill_paths(paths, WARM_UP_SEED), warm_up):
+        answer(question)
+    # Each query of the stream is timed once. The thirteen, as on a dashboard, are the best of a few runs.
+    questions = [(question, 1) for question in islice(drill_paths(paths, seed), count)]
+    questions += [(question, REPEATS) for question in STAR_SCHEMA_BENCHMARK.values()]
+    found = []
+    for question, repeats in questions:
+        seconds, (rows, hit) = best_of(repeats, partial(answer, question))
+        found.append(
+            {
+                "seconds": seconds,
+                "hit": hit,
+                "digest": digest(rows, len(question.measures)),
+                "sql": question.sql(),
+            }
+        )
+    json.dump(found, sys.stdout)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], Path(sys.argv[2]), *map(int, sys.argv[3:]))
