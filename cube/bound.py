@@ -47,12 +47,17 @@ class Shift(_Node, frozen=True):
     count: int
 
 
-class Extend(_Node, frozen=True):
-    """The days up to the last one, from the start of its period, of `count` periods, or of all."""
+class ToDate(_Node, frozen=True):
+    """The days up to the last one, from the start of its period or, without a unit, from the first fact."""
 
     unit: str | None
-    count: int = 1
-    trailing: bool = False  # counted back from that day, and not from the end of its period
+
+
+class Trailing(_Node, frozen=True):
+    """The days of `count` units that end with the last one."""
+
+    unit: str
+    count: int
 
 
 class Restrict(_Node, frozen=True):
@@ -63,13 +68,16 @@ class Balance(_Node, frozen=True):
     """The days on which a balance is read."""
 
     rule: OverTime
+    per: tuple[Key, ...] = ()  # levels of the calendar, for each of whose members it is read
 
 
-Step = Shift | Extend | Restrict | Balance
+Step = Shift | ToDate | Trailing | Restrict | Balance
 
 
 class Frame(_Node, frozen=True):
     role: str
+    span: Span | None  # the first and last day of the facts that the function reads, taken together
+    conditions: tuple[Condition, ...]  # filters round the function, which choose days as --where does
     steps: tuple[Step, ...]
     # The Mondays of a month compare with the Mondays of the month before, which fall on other dates.
     weekday_of_facts: bool
@@ -148,11 +156,14 @@ def operands(value: Value) -> tuple[Value, ...]:
     return ()
 
 
-def leaves(value: Value) -> Iterator[Leaf]:
-    if isinstance(value, Leaf):
-        yield value
+def walk(value: Value) -> Iterator[Value]:
+    yield value
     for operand in (value.operand,) if isinstance(value, Nested) else operands(value):
-        yield from leaves(operand)
+        yield from walk(operand)
+
+
+def leaves(value: Value) -> Iterator[Leaf]:
+    return (node for node in walk(value) if isinstance(node, Leaf))
 
 
 def is_additive(value: Value) -> bool:
@@ -209,14 +220,17 @@ class BoundQuery(_Node, frozen=True, kw_only=True):
         sorts = [order.by for order in self.order if not isinstance(order.by, Level)]
         return [*(measure.value for measure in self.measures), *self.having, *sorts]
 
+    @property
+    def facts(self) -> list[str]:
+        return list(dict.fromkeys(leaf.fact for value in self.values for leaf in leaves(value)))
+
     def grouping(self, rows: int, columns: int) -> Grouping:
         """The grouping that keeps so many of the levels on each axis."""
         return frozenset(keys_of(self.rows[:rows] + self.columns[:columns]))
 
     def shown(self, rows: int | None = None) -> list[Grouping]:
-        """The groupings of the result's rows, or of those that keep so many row levels. The finest is first."""
-        down = (
-            range(len(self.rows), -1 if self.totals else len(self.rows) - 1, -1) if rows is None else [rows]
-        )
-        across = range(len(self.columns), -1 if self.totals else len(self.columns) - 1, -1)
-        return list(dict.fromkeys(self.grouping(r, c) for r in down for c in across))
+        """The groupings of all rows shown, or of those that keep so many row levels; the finest first."""
+        down = range(len(self.rows), -1, -1) if self.totals else [len(self.rows)]
+        across = range(len(self.columns), -1, -1) if self.totals else [len(self.columns)]
+        kept = down if rows is None else [rows]
+        return list(dict.fromkeys(self.grouping(r, c) for r in kept for c in across))

@@ -1,7 +1,7 @@
 """What can be asked of a star: its roles, levels and measures, looked up by the names that users write."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from starlode.cube import periods
 from starlode.cube.levels import Key, Level, Output
@@ -151,6 +151,11 @@ class Catalog:
                 span = periods.day_of(min(keys)), last
             self._spans[fact, role] = span
         return self._spans[fact, role]
+
+    def joint_span(self, facts: Iterable[str], role: str) -> periods.Span | None:
+        """The first and last day that any of `facts` covers in a date role."""
+        days = [day for fact in facts if role in self.links[fact] for day in self.span(fact, role) or ()]
+        return (min(days), max(days)) if days else None
 
     def _links(self, links: Mapping[str, Link]) -> dict[str, Link]:
         """A fact's links, and for each tree one through its table of ancestors."""

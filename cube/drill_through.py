@@ -1,7 +1,11 @@
 """Drill-through: the fact rows behind a query's cells."""
 
+from collections.abc import Sequence
+
+import msgspec
+
 from starlode.cube.binding.conditions import ConditionBinder
-from starlode.cube.bound import BoundQuery, Leaf, leaves
+from starlode.cube.bound import BoundQuery, Leaf, Nested, leaves, walk
 from starlode.cube.catalog import Catalog
 from starlode.cube.cube import Cube
 from starlode.cube.facts import FactRows, select_rows
@@ -16,10 +20,10 @@ from starlode.warehouse.results.result import Field
 from starlode.warehouse.star.star import WEIGHT_COLUMN
 
 
-def fact_rows(cube: Cube, query: Query, target: str | None) -> Rendered:
+def fact_rows(cube: Cube, query: Query, target: str | None, cell: Sequence[str] = ()) -> Rendered:
     """Each row with its members and its measure columns, by date."""
     catalog = cube.catalog
-    bound, fact, like = _reading(cube, query, target)
+    bound, fact, like = _reading(cube, query, target, cell)
     table = catalog.star.facts[fact]
     keys = [
         key
@@ -48,42 +52,48 @@ def fact_rows(cube: Cube, query: Query, target: str | None) -> Rendered:
     return Rendered(sql, rows.tables, tuple(fields))
 
 
-def stored_rows(cube: Cube, query: Query, target: str | None) -> tuple[str, FactRows]:
+def stored_rows(
+    cube: Cube, query: Query, target: str | None, cell: Sequence[str] = ()
+) -> tuple[str, FactRows]:
     """The fact, and those rows with all its table's columns, from which their source rows can be found."""
-    bound, fact, like = _reading(cube, query, target)
+    bound, fact, like = _reading(cube, query, target, cell)
     columns = list(cube.catalog.tables[cube.catalog.star.facts[fact].table].columns)
     return fact, select_rows(cube.catalog, bound, fact, (), columns=columns, like=like)
 
 
-def _reading(cube: Cube, query: Query, target: str | None) -> tuple[BoundQuery, str, Leaf | None]:
+def _reading(
+    cube: Cube, query: Query, target: str | None, cell: Sequence[str]
+) -> tuple[BoundQuery, str, Leaf | None]:
     """The fact to show; and a leaf, where a measure reads other rows than just those in the slice.
 
     `target` is a fact or a measure, by default the query's first. The rows then add up to its cell.
     """
     catalog = cube.catalog
-    facts = {name.casefold(): name for name in catalog.star.facts}
-    if target is not None and target.casefold() in facts:
-        fact = facts[target.casefold()]
-        return _conditions(cube, query, fact), fact, None
+    fact = next((name for name in catalog.star.facts if name.casefold() == (target or "").casefold()), None)
+    if fact and not query.keep:
+        binder = ConditionBinder(catalog, cube.members, [fact])
+        conditions = tuple(c for text in (*query.where, *cell) for c in binder.bind(text))
+        return BoundQuery(measures=(), conditions=conditions), fact, None
     if target and target in query.measures and target.isidentifier() and not catalog.find_measure(target):
         hint = suggest(target, [*catalog.star.facts, *catalog.star.measures])
         raise UsageError(f"There is no fact or measure {target!r}.", hint=hint)
-    bound = cube.bind(query)
-    named = [m for m in bound.measures if target is None or m.name.casefold() == target.casefold()]
-    if not named and target is not None:
-        named = [cube.bind(query.but(measures=(*query.measures, target))).measures[-1]]
-    found = [leaf for measure in named[:1] for leaf in leaves(measure.value)]
+    narrowed = query.but(where=(*query.where, *cell))
+    bound = cube.bind(narrowed)
+    if query.keep:  # its members were picked in the whole query, and not in this cell
+        bound = msgspec.structs.replace(bound, picks=cube.bind(query).picks)
+    if fact:
+        return bound, fact, None
+    measure = next((m for m in bound.measures if not target or m.name.casefold() == target.casefold()), None)
+    if measure is None:
+        measure = cube.bind(narrowed.but(measures=(*query.measures, target))).measures[-1]
+    found = list(leaves(measure.value))
     if not found:
-        raise UsageError(f"{named[0].name} reads no fact.", hint="Name a fact or a measure.")
-    alike = len({(leaf.fact, leaf.frame, leaf.filters) for leaf in found}) == 1
-    return bound, found[0].fact, found[0] if alike else None
-
-
-def _conditions(cube: Cube, query: Query, fact: str) -> BoundQuery:
-    if query.keep:
-        return cube.bind(query)
-    binder = ConditionBinder(cube.catalog, cube.members, [fact])
-    return BoundQuery(measures=(), conditions=tuple(c for text in query.where for c in binder.bind(text)))
+        raise UsageError(f"{measure.name} reads no fact.", hint="Name a fact or a measure.")
+    first = found[0]
+    cuts = [key for node in walk(measure.value) if isinstance(node, Nested) for key in node.keys]
+    is_cut_in_time = first.frame and any(map(first.frame.governs, cuts))
+    alike = len({(leaf.fact, leaf.frame, leaf.filters) for leaf in found}) == 1 and not is_cut_in_time
+    return bound, first.fact, first if alike else None
 
 
 def _described(catalog: Catalog, fact: str, role: str) -> list[Key]:

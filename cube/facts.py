@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from starlode.cube.bound import BoundQuery, Leaf, leaves
+from starlode.cube.bound import BoundQuery, Leaf
 from starlode.cube.catalog import Catalog
 from starlode.cube.levels import Key
 from starlode.cube.plan import Cells
@@ -13,7 +13,7 @@ from starlode.cube.rendering.render import render_picks
 from starlode.cube.rendering.statement import Statement, select
 from starlode.cube.route import row_filters
 from starlode.cube.split import Splitter
-from starlode.warehouse.quoting import identifier, qualified
+from starlode.warehouse.quoting import identifier
 from starlode.warehouse.star.star import WEIGHT_COLUMN
 
 
@@ -40,27 +40,20 @@ def select_rows(
     `values`, which is empty where the leaf's filters reject the row. A row comes once for each
     member that it has of a many-to-many key. With `like`, only the rows that this leaf reads are given.
     """
-    statement, splitter = Statement(catalog), Splitter(catalog, query.whole_periods)
-    picks = [splitter.cells([p.test], p.keys, [frozenset(p.keys)], p.conditions) for p in query.picks]
-    render_picks(statement, query.picks, picks)
+    statement = Statement(catalog)
+    splitter = Splitter(catalog, query.facts, whole_periods=query.whole_periods)
+    render_picks(statement, query.picks, splitter.picks(query))
     # Under a time function the dates shown are the rows' own, and not the cell's.
     read = {key: Key(key.owner, key.column, of_facts=True) if like and like.frame else key for key in keys}
-    branch = splitter.branch(fact, [like] if like else [], list(read.values()), query.conditions)
+    branch = splitter.branch(fact, [like] if like else [], list(read.values()), query.conditions, query.keys)
     cells = Cells(keys=tuple(read.values()), groupings=(frozenset(read.values()),), branches=(), masked=False)
     reading = Reading(statement, branch, cells, row_filters(branch, like) if like else ())
     own = {identifier(name): reading.scan.own(name) for name in columns}
     own |= {identifier(name): reading.value(leaf) for name, leaf in (values or {}).items()}
     source = reading.spread(own, grouped=False)
-    tables = {key: spread.table for spread in reading.spreads for key in spread.keys}
-    listed = [
-        f"{qualified(tables.get(inner, 'facts'), inner.name)} AS {column(key)}" for key, inner in read.items()
-    ]
+    listed = [f"{reading.key(inner)} AS {column(key)}" for key, inner in read.items()]
     listed += [f"facts.{name}" for name in own]
     listed += [f"{' * '.join(reading.weights)} AS {WEIGHT_COLUMN}"] if reading.weights else []
     return FactRows(
         statement.finish(select(listed, source)), frozenset(statement.tables), bool(reading.weights)
     )
-
-
-def leaves_of(query: BoundQuery) -> list[Leaf]:
-    return list(dict.fromkeys(leaf for measure in query.measures for leaf in leaves(measure.value)))

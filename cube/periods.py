@@ -50,6 +50,13 @@ def period_of(day: dt.date, level: str, fiscal_year_start: int = 1, offset: int 
     return _day(_start_of(first)), _day(_start_of(first + length) - 1)
 
 
+def end_of(day: dt.date, unit: str, fiscal_year_start: int = 1) -> dt.date:
+    """The last day of the period that holds `day`. `unit` may also be a cycle, or `iso_year`."""
+    if unit == "iso_year":  # 28 December is always in the last week
+        day, unit = dt.date(day.isocalendar().year, 12, 28), "week"
+    return period_of(day, CYCLES.get(unit, unit), fiscal_year_start)[1]
+
+
 def label(day: dt.date, level: str, fiscal_year_start: int = 1) -> object:
     """The member of `level` that holds `day`, as the calendar's table has it."""
     year, month = divmod(day.year * 12 + day.month - 1 + months_ahead(level, fiscal_year_start), 12)

@@ -1,43 +1,42 @@
 """Split: from a bound query to one branch for each fact and each way of reading it.
 
-Facts are never joined to each other. Every branch gives rows of one shape, which are stacked and regrouped.
+Facts are never joined to each other. Every branch gives rows of one shape, to be stacked and regrouped.
 """
 
 import datetime as dt
 from collections.abc import Iterable, Sequence
 
-from starlode.cube import periods
+import msgspec
+
 from starlode.cube.binding.bind import MAX_KEYS, listed_in
 from starlode.cube.binding.frames import chooses_days
 from starlode.cube.bound import (
     Above,
     BoundQuery,
     Condition,
-    Extend,
     Frame,
     Grouping,
     Leaf,
     Nested,
     Restrict,
-    Shift,
     Value,
     operands,
 )
 from starlode.cube.catalog import Catalog
+from starlode.cube.days import cell_days, reads_whole_months
 from starlode.cube.functions import FUNCTIONS
 from starlode.cube.levels import Key, Level, keys_of
 from starlode.cube.plan import TOP_ROWS, Branch, Bridged, Cells, Periods, Plan, Source
 from starlode.warehouse.errors import UsageError
-from starlode.warehouse.star import calendar
 
 MAX_YEARS = 200  # that a time function or a balance may range over
 MAX_BRANCHES = 200
 
-_BY_MONTH = {"month", *calendar.COARSER["month"]}
+_NO_DAY = dt.date(2000, 1, 1)  # stands for the dates of facts that have none
 
 
 def split(query: BoundQuery, catalog: Catalog) -> Plan:
-    splitter = Splitter(catalog, query.whole_periods)
+    splitter = Splitter(catalog, query.facts, whole_periods=query.whole_periods)
     groupings = query.shown()
     if query.columns and any(not isinstance(order.by, Level) for order in query.order):
         groupings.append(query.grouping(len(query.rows), 0))  # rows are sorted by their totals
@@ -48,18 +47,19 @@ def split(query: BoundQuery, catalog: Catalog) -> Plan:
     if query.other:
         rest = listed_in(TOP_ROWS, keys_of(query.rows), "--other", negated=True)
         values = [measure.value for measure in query.measures]
-        other = splitter.cells(
-            values, query.keys, query.shown(query.per), (*query.conditions, rest), other=True
-        )
-    picks = tuple(splitter.cells([p.test], p.keys, [frozenset(p.keys)], p.conditions) for p in query.picks)
-    return Plan(query=query, cells=cells, picks=picks, other=other)
+        other = splitter.cells(values, query.keys, query.shown(query.per), query.conditions, rest=rest)
+    return Plan(query=query, cells=cells, picks=splitter.picks(query), other=other)
 
 
 class Splitter:
-    def __init__(self, catalog: Catalog, whole_periods: bool = False) -> None:
+    def __init__(self, catalog: Catalog, facts: Sequence[str] = (), *, whole_periods: bool = False) -> None:
         self._catalog = catalog
+        self._facts = facts  # of the whole query, whose periods run to the last day of any of them
         self._whole_periods = whole_periods
         self._branches = 0
+
+    def picks(self, query: BoundQuery) -> tuple[Cells, ...]:
+        return tuple(self.cells([p.test], p.keys, [frozenset(p.keys)], p.conditions) for p in query.picks)
 
     def cells(
         self,
@@ -70,17 +70,17 @@ class Splitter:
         *,
         masked: bool = False,
         show_empty: bool = False,
-        other: bool = False,
-        only_with_facts: bool = False,
+        rest: Condition | None = None,
     ) -> Cells:
-        """The cells that `values` need. Those of the `other` row look up their totals among the main ones."""
+        """The cells that `values` need. With `rest`, only of what the "Other" rows gather."""
         if len(keys) > MAX_KEYS + 20:
             raise UsageError("These formulas cut the cells by too many levels.")
         own = list(dict.fromkeys(groupings))
         needed = dict.fromkeys(own)
         inputs: dict[Leaf | Nested, None] = {}
         for value in values:
-            _gather(value, own, {} if other else needed, inputs)
+            # The "Other" rows look up their totals among the main cells.
+            _gather(value, own, {} if rest and not masked else needed, inputs)
         readings: dict[tuple[object, ...], list[Leaf]] = {}
         nested = []
         for node in inputs:
@@ -89,35 +89,45 @@ class Splitter:
             else:
                 finer = [grouping | set(node.keys) for grouping in needed]
                 all_keys = tuple(dict.fromkeys(keys + node.keys))
-                inner = self.cells(
-                    [node.operand], all_keys, finer, conditions, masked=True, only_with_facts=True
-                )
+                inner = self.cells([node.operand], all_keys, finer, conditions, masked=True, rest=rest)
                 nested.append((node, inner))
+        kept = frozenset.intersection(*needed)
         return Cells(
             keys=keys,
             groupings=tuple(needed),
-            branches=tuple(self.branch(same[0].fact, same, keys, conditions) for same in readings.values()),
+            branches=tuple(
+                self._of_rest(same, keys, conditions, rest, kept)
+                if rest
+                else self.branch(same[0].fact, same, keys, conditions)
+                for same in readings.values()
+            ),
             nested=tuple(nested),
-            masked=masked or other or len(needed) > 1,
-            only_with_facts=only_with_facts or other,
+            masked=masked or bool(rest) or len(needed) > 1,
             all_members=conditions if show_empty and keys else None,
         )
 
     def branch(
-        self, fact: str, leaves: Sequence[Leaf], keys: Sequence[Key], conditions: Sequence[Condition]
+        self,
+        fact: str,
+        leaves: Sequence[Leaf],
+        keys: Sequence[Key],
+        conditions: Sequence[Condition],
+        shown: Sequence[Key] = (),
     ) -> Branch:
-        """Each key and condition goes to the periods, to a bridge, or to the fact's rows."""
+        """Each key and condition goes to the periods, to a bridge, or to the fact's rows.
+
+        `shown` has the query's keys, where the branch is grouped by others.
+        """
         self._branches += 1
         if self._branches > MAX_BRANCHES:
             raise UsageError(f"These formulas would read the facts over {MAX_BRANCHES} times.")
-        filters = [condition for leaf in leaves for condition in leaf.filters]
-        self._check_levels(fact, [*keys, *(key for c in (*conditions, *filters) for key in c.keys)])
-        conditions = [*conditions, *(self._bridge_filters(leaves[0]) if leaves else ())]
         frame = leaves[0].frame if leaves else None
-        cut = None
-        if frame:
-            chosen = tuple(c for c in conditions if chooses_days(frame, c))
-            cut = self._periods(fact, frame, tuple(filter(frame.governs, keys)), chosen)
+        conditions = [*conditions, *(frame.conditions if frame else ())]
+        tested = [*conditions, *(condition for leaf in leaves for condition in leaf.filters)]
+        tested += [step.condition for step in frame.steps if isinstance(step, Restrict)] if frame else []
+        self._check_levels(fact, [*keys, *(key for condition in tested for key in condition.keys)])
+        conditions += self._bridge_filters(leaves[0]) if leaves else ()
+        cut = self._periods(fact, frame, keys, conditions, shown) if frame else None
         owners = dict.fromkeys([*(key.owner for key in keys), *(k.owner for c in conditions for k in c.keys)])
         bridges = tuple(
             self._bridged(role, keys, conditions) for role in owners if self._is_bridged(fact, role)
@@ -134,14 +144,38 @@ class Splitter:
             source=Source(table=table, rows=self._catalog.tables[table].rows if self._catalog.tables else 0),
         )
 
+    def _of_rest(
+        self,
+        leaves: Sequence[Leaf],
+        keys: Sequence[Key],
+        conditions: Sequence[Condition],
+        rest: Condition,
+        kept: Grouping,
+    ) -> Branch:
+        """A row that goes to several of the cells gathered must still count once in their "Other" row."""
+        fact, frame = leaves[0].fact, leaves[0].frame
+        spread = [k for k in rest.keys if self._is_bridged(fact, k.owner) or (frame and frame.governs(k))]
+        if not spread or (spread == rest.keys and len(rest.owners) == 1):
+            return self.branch(fact, leaves, keys, [*conditions, rest])
+        if gathered := [key.owner for key in spread if key not in kept]:
+            raise UsageError(
+                f"--other cannot gather rows by {gathered[0]} and other levels at once, "
+                "since these measures read one fact for several of its members.",
+                hint=f"Give the level of {gathered[0]} as --per too, or as --columns.",
+            )
+        return msgspec.structs.replace(self.branch(fact, leaves, keys, conditions), of_cells=rest)
+
     def _reading(self, leaf: Leaf) -> tuple[object, ...]:
-        """Leaves share a branch if they read the same rows, and all or none of them need every one."""
+        """Leaves share a branch if they read the same rows, and these can be summed up in the same way."""
         function = FUNCTIONS[leaf.function]
+        # Under a time function, only states can be carried from one day to the next.
+        is_summed_up = bool(function.states) or (function.ignores_repeats and not leaf.frame)
         return (
             leaf.fact,
             leaf.frame,
             self._bridge_filters(leaf),
-            bool(function.states or function.ignores_repeats),
+            is_summed_up,
+            is_summed_up or function.ignores_repeats,
         )
 
     def _bridge_filters(self, leaf: Leaf) -> tuple[Condition, ...]:
@@ -173,64 +207,34 @@ class Splitter:
         return Bridged(role=role, keys=tuple(key for key in keys if key.owner == role), conditions=own)
 
     def _periods(
-        self, fact: str, frame: Frame, keys: tuple[Key, ...], conditions: tuple[Condition, ...]
+        self,
+        fact: str,
+        frame: Frame,
+        keys: Sequence[Key],
+        conditions: Sequence[Condition],
+        shown: Sequence[Key],
     ) -> Periods:
-        first, last = self._catalog.span(fact, frame.role) or (dt.date(2000, 1, 1), dt.date(2000, 1, 1))
-        start, end, named_from = day_range(self._catalog, frame.role, (first, last), keys, conditions)
-        if end.year - start.year > MAX_YEARS:
+        catalog, role = self._catalog, frame.role
+        own = tuple(filter(frame.governs, keys))
+        first, last = frame.span or (_NO_DAY, _NO_DAY)
+        horizon = max([last, *(catalog.joint_span(self._facts, role) or ())])
+        chosen = tuple(condition for condition in conditions if chooses_days(frame, condition))
+        days = cell_days(catalog, role, (first, horizon), [*own, *filter(frame.governs, shown)], chosen)
+        if days.end.year - days.start.year > MAX_YEARS:
             raise UsageError(
-                f"{frame.role} runs from {start} to {end}, but time functions and balances take {MAX_YEARS} years.",
-                hint=f"Choose the years, as in --where {frame.role}.year=2010..2020.",
+                f"{role} runs from {days.start} to {days.end}, "
+                f"but time functions and balances take at most {MAX_YEARS} years.",
+                hint=f"Choose the years, as in --where {role}.year=2010..2020.",
             )
-        restricted = [step.condition for step in frame.steps if isinstance(step, Restrict)]
-        levels = {key.column for key in (*keys, *(key for c in (*conditions, *restricted) for key in c.keys))}
-        last_month = periods.period_of(last, "month")
-        may_cut_month = last != last_month[1] and end >= last_month[0]
         return Periods(
             frame=frame,
-            keys=keys,
-            conditions=conditions,
+            keys=own,
+            days=days,
             first=first,
             last=last,
-            start=start,
-            end=end,
-            named_from=named_from,
             whole=self._whole_periods,
-            by_month=levels <= _BY_MONTH
-            and self._catalog.has(fact, Key(frame.role, "month"))
-            and all(_keeps_months(step, may_cut_month) for step in frame.steps),
+            by_month=catalog.has(fact, Key(role, "month")) and reads_whole_months(frame, own, days, last),
         )
-
-
-def day_range(
-    catalog: Catalog, role: str, span: periods.Span, keys: Iterable[Key], conditions: Iterable[Condition]
-) -> tuple[dt.date, dt.date, dt.date | None]:
-    """The days that cells are made of, given those with facts; and the day from which later ones are shown.
-
-    They run to the end of the last period shown. A condition may name later periods, but `year=2011`
-    does not name the months of 2011 that are still to come.
-    """
-    fiscal_year_start = catalog.roles[role].fiscal_year_start
-
-    def end_of_last(key: Key) -> dt.date:
-        return periods.period_of(span[1], periods.CYCLES.get(key.column, key.column), fiscal_year_start)[1]
-
-    limits = [(c.keys[0], min(c.spans)[0], max(c.spans)[1]) for c in conditions if c.spans]
-    start = max([span[0], *(first for _, first, _ in limits)])
-    named = [(key, last) for key, _, last in limits if last < dt.date.max]
-    if not named:
-        return start, max([span[1], *map(end_of_last, keys)]), None
-    covered = min(end_of_last(key) for key, _ in named)
-    return start, min(last for _, last in named), covered + dt.timedelta(covered < dt.date.max)
-
-
-def _keeps_months(step: object, may_cut_month: bool) -> bool:
-    match step:
-        case Shift():
-            return step.unit in periods.MONTHS and not may_cut_month
-        case Extend():
-            return (step.unit is None or step.unit in periods.MONTHS) and not step.trailing
-    return isinstance(step, Restrict)
 
 
 def _gather(

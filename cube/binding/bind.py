@@ -141,8 +141,10 @@ def _check_options(query: Query) -> None:
         raise UsageError("A query needs at least one measure.", hint="`starlode describe` lists them.")
     if query.top is not None and not 1 <= query.top < 2**62:
         raise UsageError(f"--top cannot be {query.top}.", hint="Give the number of rows to keep.")
-    if query.top is None and (query.per or query.other):
-        raise UsageError(f"{'--per' if query.per else '--other'} goes with --top.")
+    if query.per and query.top is None:
+        raise UsageError("--per goes with --top.", hint="Add --top with the number of rows to keep in each.")
+    if query.other and not (query.by and (query.top or query.having)):
+        raise UsageError("--other gathers the rows of --by that --top or --having leave out.")
 
 
 def _check_columns(query: BoundQuery) -> None:
@@ -161,7 +163,7 @@ def _check_columns(query: BoundQuery) -> None:
 
 
 def _notes(catalog: Catalog, query: BoundQuery, facts: Collection[str]) -> Iterable[str]:
-    if query.totals and (query.having or (query.top and not query.other)):
+    if query.totals and (query.top or query.having) and not query.other:
         yield f"Totals cover all rows, also those that {'--top' if query.top else '--having'} leaves out."
     for condition in query.conditions:
         role = condition.keys[0].owner

@@ -48,7 +48,7 @@ class ConditionBinder:
     def within(self, level: Level, limits: Sequence[tuple[str, str]], text: str) -> Condition:
         if self.catalog.is_calendar(level.owner):
             return dates.within_dates(self.catalog, level, limits, text)
-        return compared(self.catalog, level, limits, text)
+        return compared(self.catalog, self._members, level, limits, text)
 
     def _named(self, name: str, within: tuple[str, ...]) -> list[Condition]:
         filters = self.catalog.model.filters

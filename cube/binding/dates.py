@@ -65,8 +65,8 @@ def relative_dates(
     key = Key(role, (match[3] or level.keys[0].column).replace(" ", "_"))
     if key.column not in periods.PERIODS or key.column not in catalog.roles[role].columns:
         raise UsageError(f"Cannot read {value!r}.", hint=f"Write, for example, {role}=last 3 months.")
-    ends = [span[1] for fact in facts if role in catalog.links[fact] and (span := catalog.span(fact, role))]
-    anchor = max(ends) if match[1] == "latest" and ends else today(catalog)
+    span = catalog.joint_span(facts, role)
+    anchor = span[1] if match[1] == "latest" and span else today(catalog)
     back = 1 if match[1] == "last" else 0
     first, last = (
         periods.period_of(anchor, key.column, _start(catalog, key), -n) for n in (back + count - 1, back)

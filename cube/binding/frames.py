@@ -1,9 +1,11 @@
 """Time functions: which date role they follow, and the steps that they stand for."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+import msgspec
 
 from starlode.cube import periods
-from starlode.cube.bound import Balance, Condition, Extend, Frame, Restrict, Shift, Step
+from starlode.cube.bound import Balance, Condition, Frame, Restrict, Shift, Step, ToDate, Trailing
 from starlode.cube.catalog import Catalog
 from starlode.cube.levels import Key
 from starlode.warehouse.errors import UsageError, suggest
@@ -15,36 +17,61 @@ MAX_PERIODS = 10_000
 TO_DATE = {"ytd": "year", "qtd": "quarter", "mtd": "month", "running": None}
 TIME_FUNCTIONS = {*TO_DATE, "previous", "growth", "rolling"}
 
-# What stands round an aggregate, outermost first: calls of time functions, and filters.
-Surroundings = tuple[Call | Condition, ...]
+
+class Surroundings(msgspec.Struct, frozen=True):
+    """What stands round a formula."""
+
+    items: tuple[Call | Condition, ...] = ()  # calls of time functions, and filters, outermost first
+    facts: tuple[str, ...] = ()  # all that the outermost call reads
+    shown: tuple[Key, ...] = ()  # the keys of the cells in which that call stands
+
+    @property
+    def calls(self) -> list[Call]:
+        return [item for item in self.items if isinstance(item, Call)]
+
+    def with_filters(self, conditions: Iterable[Condition]) -> "Surroundings":
+        return Surroundings((*self.items, *conditions), self.facts, self.shown)
+
+    def with_call(self, call: Call, facts: Iterable[str], shown: Iterable[Key]) -> "Surroundings":
+        outermost = (self.facts, self.shown) if self.calls else (tuple(facts), tuple(shown))
+        return Surroundings((*self.items, call), *outermost)
 
 
 def bind_frame(
     catalog: Catalog, leaf: Aggregate, around: Surroundings, shown: Sequence[Key], filtered: Collection[Key]
 ) -> tuple[Frame | None, tuple[Condition, ...]]:
     """The days that `leaf` reads for a cell, and the filters that are left to test on its rows."""
-    calls = [item for item in around if isinstance(item, Call)]
+    calls, items = around.calls, around.items
     if not calls and not leaf.over_time:
-        return None, tuple(item for item in around if isinstance(item, Condition))
-    role = frame_role(catalog, leaf, calls, shown, filtered)
+        return None, tuple(item for item in items if isinstance(item, Condition))
+    role = frame_role(catalog, leaf, around, filtered)
+    outer = [
+        item for item in items[: items.index(calls[0]) if calls else None] if isinstance(item, Condition)
+    ]
     own = {key.column for key in shown if key.owner == role and not key.of_facts}
-    involved = own | {key.column for key in filtered if key.owner == role}
-    steps = {id(call): _step(catalog, leaf.fact, role, call, own, involved) for call in calls}
+    tested = [*filtered, *(key for condition in outer for key in condition.keys)]
+    involved = own | {key.column for key in tested if key.owner == role}
+    steps = {call: _step(catalog, leaf.fact, role, call, own, involved) for call in calls}
     by_day = "day" in own or any(isinstance(step, Shift) and step.unit == "day" for step in steps.values())
-    frame = Frame(role, (), weekday_of_facts=not (by_day or leaf.over_time))
+    if leaf.over_time and "weekday" in involved and not by_day:
+        _check_weekdays_stay(steps)
+    span = catalog.joint_span(around.facts or [leaf.fact], role)
+    frame = Frame(role, span, (), (), weekday_of_facts=not (by_day or leaf.over_time))
+
+    conditions = tuple(condition for condition in outer if chooses_days(frame, condition))
+    filters = [condition for condition in outer if condition not in conditions]
     chain: list[Step] = []
-    filters: list[Condition] = []
-    for position, item in enumerate(around):
+    for position, item in enumerate(items[len(outer) :], len(outer)):
+        moves_later = leaf.over_time or any(isinstance(later, Call) for later in items[position:])
         if isinstance(item, Call):
-            chain.append(steps[id(item)])
-        elif (leaf.over_time or any(isinstance(i, Call) for i in around[position:])) and chooses_days(
-            frame, item
-        ):
+            chain.append(steps[item])
+        elif moves_later and chooses_days(frame, item):
             chain.append(Restrict(item))
         else:
             filters.append(item)
-    chain += [Balance(leaf.over_time)] if leaf.over_time else []
-    return Frame(role, tuple(chain), frame.weekday_of_facts), tuple(filters)
+    if leaf.over_time:
+        chain.append(Balance(leaf.over_time, tuple(key for key in shown if key.of_facts)))
+    return msgspec.structs.replace(frame, conditions=conditions, steps=tuple(chain)), tuple(filters)
 
 
 def chooses_days(frame: Frame, condition: Condition) -> bool:
@@ -53,29 +80,26 @@ def chooses_days(frame: Frame, condition: Condition) -> bool:
         return False
     if condition.owners != {frame.role}:
         raise UsageError(
-            f"{condition.text!r} ties {frame.role} to other levels, so it does not say which periods to show.",
+            f"{condition.text!r} ties {frame.role} to other levels, so it chooses no clear periods.",
             hint="With a time function or a balance, give the dates a condition of their own.",
         )
     return True
 
 
-def frame_role(
-    catalog: Catalog, leaf: Aggregate, calls: Sequence[Call], shown: Sequence[Key], filtered: Collection[Key]
-) -> str:
+def frame_role(catalog: Catalog, leaf: Aggregate, around: Surroundings, filtered: Collection[Key]) -> str:
     """The role that the calls name; else the one that the query shows, or filters; else the fact's first."""
-    first = catalog.star.facts[leaf.fact].date_role
+    first, calls = catalog.star.facts[leaf.fact].date_role, around.calls
     named = {role for call in calls if (role := _arguments(catalog, call)[0])}
     named |= {first} if leaf.over_time and first else set()
     if len(named) > 1:
         raise UsageError(f"One measure cannot move along both {' and '.join(sorted(named))}.")
-    for keys in (shown, filtered):
+    for keys in (around.shown, filtered):
         roles = [key.owner for key in keys if catalog.is_calendar(key.owner)]
         named = named or set([first] if first and first in roles else roles[:1])
     role = named.pop() if named else first
     if role is None or role not in catalog.links[leaf.fact] or catalog.links[leaf.fact][role].bridge:
-        raise UsageError(
-            f"{calls[0].function}() needs the fact {leaf.fact!r} to have the date role {role or 'date'!r}."
-        )
+        needy = f"{calls[0].function}()" if calls else "A balance"
+        raise UsageError(f"{needy} needs the fact {leaf.fact!r} to have the date role {role or 'date'!r}.")
     return role
 
 
@@ -111,18 +135,30 @@ def _step(catalog: Catalog, fact: str, role: str, call: Call, own: set[str], inv
         fiscal = default in ("year", "quarter") and any(name.startswith("fiscal_") for name in involved)
         unit = unit or (f"fiscal_{default}" if fiscal else default)
     if unit is None:
-        return Extend(None)
+        return ToDate(None)
     _check_unit(catalog, fact, role, unit, call.function)
     if call.function in TO_DATE:
-        return Extend("iso_year" if unit == "year" and "week" in own else unit)
+        return ToDate("iso_year" if unit == "year" and "week" in own else unit)
     if call.function == "rolling":
-        finer = periods.PERIODS[: periods.PERIODS.index(unit)]
-        return Extend(unit, count, trailing=bool(involved & set(finer) & set(periods.DAYS)))
+        return Trailing(unit, count)
     if "week" in involved and unit in periods.MONTHS:
         if periods.MONTHS[unit] != 12:
-            raise UsageError(f"A week has no like one a {unit} earlier.", hint="Go back by week or by year.")
+            raise UsageError(
+                f"{call.function}() cannot go back by the {unit} from weeks, which do not fit into one.",
+                hint="Go back by week or by year.",
+            )
         return Shift("iso_year", count)
     return Shift(unit, count)
+
+
+def _check_weekdays_stay(steps: Mapping[Call, Step]) -> None:
+    """A balance is read on one of the days that its steps end with, so these must be the cell's weekday."""
+    for call, step in steps.items():
+        if not isinstance(step, Shift) or step.unit not in ("week", "iso_year"):
+            raise UsageError(
+                f"{call.function}() cannot follow a balance by weekday.",
+                hint="Show single days too, or go back by the week.",
+            )
 
 
 def _check_unit(catalog: Catalog, fact: str, role: str, unit: str, function: str) -> None:

@@ -1,7 +1,7 @@
 """From formulas to values: measures are spelt out, and functions pushed down to the aggregates."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import msgspec
 
@@ -10,6 +10,7 @@ from starlode.cube.binding.conditions import ConditionBinder
 from starlode.cube.binding.frames import TIME_FUNCTIONS, Surroundings, bind_frame, frame_role, whole_number
 from starlode.cube.bound import (
     Above,
+    Balance,
     Leaf,
     Nested,
     Operation,
@@ -19,6 +20,8 @@ from starlode.cube.bound import (
     Value,
     is_additive,
     leaves,
+    operands,
+    walk,
 )
 from starlode.cube.catalog import Catalog
 from starlode.cube.levels import Key, Level, keys_of
@@ -36,7 +39,7 @@ class Scope(msgspec.Struct, frozen=True):
 
     levels: tuple[Level, ...]
     across: tuple[Key, ...] = ()
-    around: Surroundings = ()
+    around: Surroundings = Surroundings()
     as_base: bool = False
     aliases: int | None = None  # how many of the query's own names it may use: those given before it
     depth: int = 0
@@ -45,36 +48,39 @@ class Scope(msgspec.Struct, frozen=True):
         return msgspec.structs.replace(self, **changes)
 
 
+def split_alias(text: str) -> tuple[str, str | None]:
+    """The two parts of `FORMULA [as NAME]`."""
+    alias = _ALIAS.fullmatch(text.strip())
+    return (alias[1], alias[2] or alias[3].replace('""', '"')) if alias else (text.strip(), None)
+
+
 def parse_measure(catalog: Catalog, text: str, aliases: Collection[str] = ()) -> tuple[str, f.Formula]:
     """The name and formula of `MEASURE` or `FORMULA [as NAME]`."""
-    name = text = text.strip()
-    if text.casefold() in aliases:
-        return name, f.MeasureName(text)
-    alias = _ALIAS.fullmatch(text)
-    if alias:
-        text, name = alias[1], alias[2] or alias[3].replace('""', '"')
+    if text.strip().casefold() in aliases:
+        return text.strip(), f.MeasureName(text.strip())
+    text, alias = split_alias(text)
     if measure := catalog.find_measure(text):
-        return name if alias else measure.name, f.MeasureName(measure.name)
+        return alias or measure.name, f.MeasureName(measure.name)
     from starlode.warehouse.star.parse_formula import parse_formula
 
-    return name, parse_formula(text)
+    return alias or text, parse_formula(text)
 
 
-def facts_of(catalog: Catalog, formulas: Sequence[f.Formula]) -> list[str]:
+def facts_of(
+    catalog: Catalog, formulas: Sequence[f.Formula], aliases: Mapping[str, f.Formula] | None = None
+) -> list[str]:
     """The facts that `formulas` read, in the order in which they do."""
     facts: dict[str, None] = {}
-    pending, seen = list(formulas), set()
-    while pending:
-        for node in f.walk(pending.pop(0)):
+    pending, unused, seen = list(formulas), dict(aliases or {}), set()
+    for formula in pending:
+        for node in f.walk(formula):
             if isinstance(node, f.Aggregate):
                 facts[node.fact] = None
-            elif (
-                isinstance(node, f.MeasureName)
-                and (m := catalog.find_measure(node.name))
-                and m.name not in seen
-            ):
-                seen.add(m.name)
-                pending.append(m.formula)
+            elif isinstance(node, f.MeasureName) and node.name.casefold() in unused:
+                pending.append(unused.pop(node.name.casefold()))
+            elif isinstance(node, f.MeasureName) and node not in seen:
+                seen.add(node)
+                pending += [measure.formula] if (measure := catalog.find_measure(node.name)) else []
     return list(facts)
 
 
@@ -119,9 +125,8 @@ class MeasureBinder:
                 values = tuple(self.bind(operand, scope) for operand in operands)
                 return Operation(text, values, additive=text == ("-", "") and is_additive(values[0]))
             case f.Filtered(operand, condition):
-                return self.bind(
-                    operand, scope.but(around=(*scope.around, *self._conditions.bind(condition)))
-                )
+                around = scope.around.with_filters(self._conditions.bind(condition))
+                return self.bind(operand, scope.but(around=around))
             case f.Per():
                 return self._nested(formula, scope)
             case f.Recency(role):
@@ -150,11 +155,11 @@ class MeasureBinder:
 
     def _call(self, call: f.Call, scope: Scope) -> Value:
         if call.function in TIME_FUNCTIONS:
-            moved = scope.but(around=(*scope.around, call))
-            if call.function != "growth":
-                return self.bind(call.operand, moved)
-            now, before = self.bind(call.operand, scope), self.bind(call.operand, moved.but(as_base=True))
-            return arithmetic("/", arithmetic("-", now, before), Operation(("abs(", ")"), (before,)))
+            facts = facts_of(self._catalog, [call.operand], self.aliases)
+            moved = scope.but(around=scope.around.with_call(call, facts, keys_of(scope.levels)))
+            if call.function == "growth":
+                return self._growth(call.operand, scope, moved)
+            return self.bind(call.operand, moved)
         value = self.bind(call.operand, scope)
         if call.function == "share":
             steps = self._steps_up(self._catalog.role(call.arguments[0]), scope) if call.arguments else None
@@ -169,6 +174,15 @@ class MeasureBinder:
                 hint = f"It ranks within each member: put {name} and a finer level in the query."
                 raise UsageError(f"rank() has nothing to rank within {name}.", hint=hint)
         return Rank(value, tuple(dict.fromkeys(within)))
+
+    def _growth(self, operand: f.Formula, scope: Scope, moved: Scope) -> Value:
+        now, before = self.bind(operand, scope), self.bind(operand, moved.but(as_base=True))
+        if not _empties_as_one(before):  # else a part that cannot be compared would count as 0
+            plain = self.bind(operand, moved)
+            before = Operation(
+                ("CASE WHEN ", " IS NOT DISTINCT FROM ", " THEN ", " END"), (before, plain, plain)
+            )
+        return arithmetic("/", arithmetic("-", now, before), Operation(("abs(", ")"), (before,)))
 
     def _steps_up(self, role: str, scope: Scope) -> tuple[frozenset[Key], ...]:
         levels = [level for level in scope.levels if level.owner == role]
@@ -190,10 +204,9 @@ class MeasureBinder:
         levels = [
             step for name in formula.levels for step in self._catalog.path(self._catalog.level(name), beside)
         ]
-        calls = [item for item in scope.around if isinstance(item, f.Call)]
-        moved = None
-        if calls and (facts := facts_of(self._catalog, [formula.operand])):
-            moved = frame_role(self._catalog, f.Aggregate(facts[0], "count"), calls, beside, self._filtered)
+        around, moved = scope.around, None
+        if around.facts:
+            moved = frame_role(self._catalog, f.Aggregate(around.facts[0], "count"), around, self._filtered)
         # In rolling(avg(revenue per date.month), 3, month) the months are those read, not the cell's.
         levels = [
             Level.of(Key(moved, lv.keys[0].column, of_facts=True)) if lv.owner == moved else lv
@@ -203,8 +216,13 @@ class MeasureBinder:
         operand = self.bind(formula.operand, scope.but(levels=(*scope.levels, *levels)))
         keys = (*keys_of(levels), *(parent for key, parent in self.parents.items() if key not in parents))
         self.parents = parents
-        if any(key.of_facts for key in keys) and any(_moves(leaf) > len(calls) for leaf in leaves(operand)):
-            raise UsageError(f"Inside {calls[-1].function}(), cells per {moved} cannot move in time again.")
+        if any(key.of_facts for key in keys) and any(
+            _moves(leaf) > len(around.calls) for leaf in leaves(operand)
+        ):
+            raise UsageError(
+                f"Inside {around.calls[-1].function}(), cells per {moved} cannot use another time "
+                "function or a last_known balance."
+            )
         return Nested(formula.function, operand, keys, formula.fraction)
 
     def _recency(self, role: str, scope: Scope) -> Value:
@@ -242,5 +260,16 @@ def _is_constant(value: Value) -> bool:
     return next(leaves(value), None) is None
 
 
+def _empties_as_one(value: Value) -> bool:
+    """Whether `value` is empty as a whole wherever the days that one of its leaves reads are refused."""
+    terms = [term for node in walk(value) if isinstance(node, Sum) for term in operands(node)]
+    frames = {leaf.frame for leaf in leaves(value)}
+    return not terms or (len(frames) == 1 and not any(map(_is_constant, terms)))
+
+
 def _moves(leaf: Leaf) -> int:
-    return sum(not isinstance(step, Restrict) for step in leaf.frame.steps) if leaf.frame else 0
+    """How many of a leaf's steps read days other than those that they start from."""
+    return sum(
+        step.rule == "last_known" if isinstance(step, Balance) else not isinstance(step, Restrict)
+        for step in (leaf.frame.steps if leaf.frame else ())
+    )

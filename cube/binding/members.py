@@ -109,22 +109,30 @@ def among(values: dict[Key, list[object]], text: str, *, negated: bool = False) 
     return Condition(("(", *parts, ")") if len(tests) > 1 else tuple(parts), text)
 
 
-def compared(catalog: Catalog, level: Level, limits: Sequence[tuple[str, str]], text: str) -> Condition:
+def compared(
+    catalog: Catalog, members: Members, level: Level, limits: Sequence[tuple[str, str]], text: str
+) -> Condition:
     """Members on the given side of each limit, in the level's own order."""
     key = naming_keys(catalog, level)[0]
     order = catalog.order_of(key)
     parts: list[str | Key] = []
     for operator, name in limits:
-        if order:
-            if name not in order:
-                raise NoSuchMember(f"{level.name} has no member {name!r}.", hint=suggest(name, order))
-            position = f" AS VARCHAR)) {operator} {order.index(name) + 1}"
-            parts += [" AND ", f"list_position({literal(order)}, CAST(", key, position]
-        elif (value := typed(name, catalog.type_of(key))) is not None:
-            parts += [" AND ", key, f" {operator} {literal(value)}"]
-        else:
+        value = typed(name, catalog.type_of(key))
+        if order and name not in order:
+            find_members(catalog, members, level, [name])
+        if value is None:
             kind = catalog.type_of(key).partition("(")[0].lower()
             raise NoSuchMember(f"{name!r} cannot be compared with {level.name}, which is of type {kind}.")
+        if order:  # members that the model does not place follow the others, by value
+            place = order.index(name) if name in order else len(order)
+            parts += [" AND ", key, f" IS NOT NULL AND (coalesce(list_position({literal(order)}, CAST(", key]
+            parts += [
+                f" AS VARCHAR)), {len(order) + 1}), ",
+                key,
+                f") {operator} ({place + 1}, {literal(value)})",
+            ]
+        else:
+            parts += [" AND ", key, f" {operator} {literal(value)}"]
     return Condition(tuple(parts[1:]), text)
 
 

@@ -16,17 +16,19 @@ from starlode.cube.rendering.values import Values, nested_column
 @dataclass(frozen=True)
 class CellTable:
     name: str
-    periods: list[PeriodSpread]
+    periods: list[PeriodSpread]  # those whose periods are these cells' own
 
 
 def render_cells(statement: Statement, cells: Cells) -> CellTable:
     branches = [render_branch(statement, branch, cells) for branch in cells.branches]
     selects = [sql for sql, _ in branches]
+    periods = [spread for _, spread in branches if spread]
     for node, inner in cells.nested:
-        selects += _nested(statement, node, inner, cells)
+        finer = render_cells(statement, inner)
+        selects += _nested(statement, node, Values(statement, inner, finer.name), inner, cells)
+        periods += [spread for spread in finer.periods if set(spread.keys).isdisjoint(node.keys)]
     if cells.all_members is not None:
         selects.append(all_members(statement, cells, cells.all_members))
-    periods = [spread for _, spread in branches if spread]
     # Without keys there is always one row, even where a period has no facts.
     if len(selects) == 1 and (cells.keys or not periods):
         return CellTable(statement.step("cells", selects[0]), periods)
@@ -39,9 +41,8 @@ def render_cells(statement: Statement, cells: Cells) -> CellTable:
     return CellTable(statement.step("cells", sql), periods)
 
 
-def _nested(statement: Statement, node: Nested, inner: Cells, cells: Cells) -> list[str]:
+def _nested(statement: Statement, node: Nested, values: Values, inner: Cells, cells: Cells) -> list[str]:
     """A SELECT for each grouping, over the inner cells that cut it finer."""
-    values = Values(statement, inner, render_cells(statement, inner).name)
     value = values.sql(node.operand)
     finer = statement.step(
         "finer", select([MASK, *map(column, inner.keys), f"{value} AS value"], f"FROM {values.table()}")
@@ -59,7 +60,7 @@ def _nested(statement: Statement, node: Nested, inner: Cells, cells: Cells) -> l
             f"FROM {finer}",
             f"WHERE {is_one_of([inner.mask(grouping | set(node.keys))], f'{finer}.{MASK}')}",
             clause("GROUP BY", columns_of(cells, grouping)),
-            "HAVING count(*) > 0" if cells.only_with_facts else "",
+            "HAVING count(*) > 0" if cells.keys and not grouping else "",
         )
         for grouping in cells.groupings
     ]

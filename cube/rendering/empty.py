@@ -1,14 +1,15 @@
 """The cells of all members, whether or not they have facts."""
 
+import datetime as dt
 from collections.abc import Sequence
 
 from starlode.cube.bound import Condition
+from starlode.cube.days import cell_days
 from starlode.cube.levels import Key
 from starlode.cube.plan import Cells
+from starlode.cube.rendering.calendar import all_days, is_shown, of_day
 from starlode.cube.rendering.groups import column, group
-from starlode.cube.rendering.periods import calendar_days, is_shown, of_day
 from starlode.cube.rendering.statement import MASK, Statement, select, where
-from starlode.cube.split import day_range
 from starlode.warehouse.quoting import identifier, literal, qualified
 from starlode.warehouse.star.star import UNKNOWN_KEY
 
@@ -44,6 +45,7 @@ def all_members(statement: Statement, cells: Cells, conditions: Sequence[Conditi
         f"FROM {', '.join([f'(FROM {first} WHERE {guard}) AS {first}', *rest])}",
         where(condition.sql(of) for condition in joint),
         groups.clause,
+        "HAVING count(*) > 0" if cells.may_lack_facts else "",
     )
 
 
@@ -67,21 +69,15 @@ def _members(statement: Statement, cells: Cells, keys: list[Key], conditions: li
 def _days(statement: Statement, cells: Cells, keys: list[Key], conditions: list[Condition]) -> str:
     """The periods from the facts' first to their last, and any others that a condition names."""
     catalog, role = statement.catalog, keys[0].owner
-    facts = [branch.fact for branch in cells.branches] or [
-        f for f in catalog.links if role in catalog.links[f]
-    ]
-    days = [day for fact in facts for day in catalog.span(fact, role) or ()]
-    named = [
-        c.spans for c in conditions if c.spans and min(c.spans)[0].year > 1 and max(c.spans)[1].year < 9999
-    ]
-    ends = [day for spans in named for span in spans for day in span]
-    if not days and not ends:
+    span = catalog.joint_span({branch.fact for branch in cells.all_branches()}, role)
+    bounds = [(min(c.spans)[0], max(c.spans)[1]) for c in conditions if c.spans]
+    named = [day for ends in bounds if dt.date.min < ends[0] and ends[1] < dt.date.max for day in ends]
+    if not span and not named:
         return select([f"NULL AS {column(key)}" for key in keys], "LIMIT 0")
-    last = max(days or ends)
-    start, end, named_from = day_range(catalog, role, (min(days + ends), last), keys, conditions)
-    shown = Condition((f"({is_shown(last, named_from)})",), "")
+    first, last = min([*(span or ()), *named]), max(span or named)
+    days = cell_days(catalog, role, (first, last), keys, tuple(conditions))
     return select(
         [f"{of_day(statement, key, 'calendar.day')} AS {column(key)}" for key in keys],
-        calendar_days(statement, role, start, end, [*conditions, shown]),
+        all_days(statement, days, is_shown(days)),
         distinct=True,
     )

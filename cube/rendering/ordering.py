@@ -74,9 +74,7 @@ class Ordering:
         return f"cells.{name}"
 
     def _by_keys(self, keys: Iterable[Key], descending: bool = False) -> list[str]:
-        return [
-            f"{term} DESC NULLS LAST" if descending else term for term in member_order(self._catalog, keys)
-        ]
+        return member_order(self._catalog, keys, descending=descending)
 
     def _is_totalled(self, keys: Sequence[Key]) -> list[str]:
         return [f"cells.{MASK} & {1 << self._cells.keys.index(key)}" for key in keys[:1]]
@@ -85,11 +83,13 @@ class Ordering:
         return f"cells.{MASK} >> {len(self._cells.keys)}"
 
 
-def member_order(catalog: Catalog, keys: Iterable[Key]) -> list[str]:
-    """ORDER BY terms over `cells`: the model's own order first, and the unknown member last."""
+def member_order(catalog: Catalog, keys: Iterable[Key], *, descending: bool = False) -> list[str]:
+    """ORDER BY terms over `cells`: the model's own order first, and the unknown member last either way."""
     terms = []
     for key in keys:
+        member = f"cells.{column(key)}"
         if order := catalog.order_of(key):
-            terms.append(f"list_position({literal(order)}, CAST(cells.{column(key)} AS VARCHAR))")
-        terms.append(f"cells.{column(key)}")
+            place = f"list_position({literal(order)}, CAST({member} AS VARCHAR))"
+            terms += [f"{member} IS NULL", f"{place} DESC NULLS FIRST"] if descending else [place]
+        terms.append(f"{member} DESC NULLS LAST" if descending else member)
     return terms

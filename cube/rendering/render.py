@@ -65,11 +65,13 @@ class _Layout:
         self._ordering = Ordering(statement.catalog, plan.query, plan.cells)
         self._is_detail = [is_one_of([0])] if plan.cells.masked else []
         self._looked_up: set[str] = set()
+        self._partial: list[str] = []  # tests for a cell to be marked
         self.fields: list[Field] = []
 
     def select(self) -> str:
         query, cells = self._query, self._cells
         inputs = render_cells(self._statement, cells)
+        self._partial += [self._is_partial(spread) for spread in inputs.periods if spread.partial]
         values = Values(self._statement, cells, inputs.name)
         measures = [values.sql(measure.value) for measure in query.measures]
         tests = [f"({values.sql(test)})" for test in query.having]
@@ -79,20 +81,20 @@ class _Layout:
             if not isinstance(order.by, Level)
         }
         table, limit = values.table(), ""
-        if sorts or query.top or (tests and query.totals):
+        if sorts or query.top or query.other or (tests and query.totals):
             named = {f"value_{number}": sql for number, sql in enumerate(measures, 1)}
             measures = list(named)
             table = self._extend("measured", table, named | sorts | {"passes": " AND ".join(tests) or "TRUE"})
             tests = ["passes"] if tests else []
         tests += self._is_detail
-        if query.top and (query.totals or query.columns or query.per or query.other):
+        if query.other or (query.top and (query.totals or query.columns or query.per)):
             table, tests = self._keep_top(table, tests), ["is_top"]
         elif query.top:
             limit = f"LIMIT {query.top}"
         if query.other:
             table = self._add_other(table, inputs.name)
         table, tests, order = self._place(table, tests)
-        columns = [*self._members(), *self._measures(measures), *self._marks(inputs.periods)]
+        columns = [*self._members(), *self._measures(measures), *self._marks()]
         return select(
             columns, f"FROM {aliased(table, 'cells')}", where(tests), clause("ORDER BY", order), limit
         )
@@ -111,10 +113,10 @@ class _Layout:
 
     def _keep_top(self, table: str, tests: list[str]) -> str:
         query = self._query
-        ranking = self._ordering.ranking()
-        eligible = f"coalesce({' AND '.join(tests) or 'TRUE'}, FALSE)"
-        peers = [eligible, *map(column, keys_of(query.rows[: query.per]))]
-        is_top = f"{eligible} AND dense_rank() {over(peers, ranking)} <= {query.top}"
+        is_top = f"coalesce({' AND '.join(tests) or 'TRUE'}, FALSE)"
+        if query.top:
+            peers = [is_top, *map(column, keys_of(query.rows[: query.per]))]
+            is_top += f" AND dense_rank() {over(peers, self._ordering.ranking())} <= {query.top}"
         return self._extend("ranked", self._with_lookups(table), {"is_top": is_top})
 
     def _add_other(self, table: str, inputs: str) -> str:
@@ -125,7 +127,9 @@ class _Layout:
             TOP_ROWS, select(map(column, keys_of(query.rows)), f"FROM {table}", "WHERE is_top", distinct=True)
         )
         bit = other_mask(cells, frozenset(cells.keys))
-        rest = f"SELECT * REPLACE ({MASK} + {bit} AS {MASK}) FROM {render_cells(statement, other).name}"
+        others = render_cells(statement, other)
+        self._partial += [self._is_partial(spread, bit) for spread in others.periods if spread.partial]
+        rest = f"SELECT * REPLACE ({MASK} + {bit} AS {MASK}) FROM {others.name}"
         both = statement.step("with_other", f"FROM {inputs}\nUNION ALL BY NAME\n{rest}")
         gathered = dict(zip(query.shown(query.per), query.shown(len(query.rows)), strict=False))
         values = Values(statement, cells, both, gathered)
@@ -173,7 +177,7 @@ class _Layout:
             for output in level.outputs:
                 sql = member_sql(self._statement.catalog, output, "cells")
                 # A key that an earlier level shares is still there when this one is totalled.
-                if len(level.keys) > 1 and (query.totals or query.other):
+                if level.keys != (output.key,) and (query.totals or query.other):
                     bits = self._cells.mask(frozenset(query.keys) - set(level.keys))
                     sql = f"CASE WHEN cells.{MASK} & {bits} = 0 THEN {sql} END"
                 self.fields.append(Field(output.name, "level", across=count >= len(query.rows)))
@@ -184,15 +188,15 @@ class _Layout:
             self.fields.append(Field(measure.name, "measure", measure.format))
             yield aliased(sql, identifier(measure.name))
 
-    def _marks(self, periods: Sequence[PeriodSpread]) -> Iterable[str]:
+    def _marks(self) -> Iterable[str]:
         query, cells = self._query, self._cells
-        if partial := [self._is_partial(spread) for spread in periods if spread.partial]:
+        if self._partial:
             if any(field.name.casefold() == PARTIAL for field in self.fields):
                 raise UsageError(
                     f"Two columns would be called {PARTIAL!r}.", hint="Rename one with `as NAME`."
                 )
             self.fields.append(Field(PARTIAL, "partial"))
-            yield f"{' OR '.join(dict.fromkeys(partial))} AS {PARTIAL}"
+            yield f"{' OR '.join(dict.fromkeys(self._partial))} AS {PARTIAL}"
         if query.totals or query.other:
             names = {cells.mask(grouping): self._totalled(grouping) for grouping in query.shown()}
             for grouping in query.shown(query.per) if query.other else ():
@@ -205,7 +209,8 @@ class _Layout:
         if query.columns:
             position = f"dense_rank() {over([], self._ordering.columns())}"
             self.fields.append(Field(POSITION, "position"))
-            yield f"CASE WHEN {position} > {MAX_COLUMNS} THEN error({literal(_TOO_WIDE)}) ELSE {position} END AS {POSITION}"
+            refusal = f"WHEN {position} > {MAX_COLUMNS} THEN error({literal(_TOO_WIDE)})"
+            yield f"CASE {refusal} ELSE {position} END AS {POSITION}"
 
     def _totalled(self, grouping: Grouping) -> list[str]:
         levels = self._query.rows + self._query.columns
@@ -213,10 +218,11 @@ class _Layout:
             output.name for level in levels if not set(level.keys) <= grouping for output in level.outputs
         ]
 
-    def _is_partial(self, spread: PeriodSpread) -> str:
+    def _is_partial(self, spread: PeriodSpread, other_bit: int = 0) -> str:
+        cells = self._cells
         tests = [f"cut.{column(key)} IS NOT DISTINCT FROM cells.{column(key)}" for key in spread.keys]
-        if self._cells.masked:
-            tests.append(
-                f"cut.{MASK} = cells.{MASK} & {self._cells.mask(frozenset(self._cells.keys) - set(spread.keys))}"
-            )
+        if cells.masked:
+            others = frozenset(cells.keys) - set(spread.keys)
+            bits = other_mask(cells, others) if self._query.other else cells.mask(others)
+            tests.append(f"cut.{MASK}{f' + {other_bit}' if other_bit else ''} = cells.{MASK} & {bits}")
         return f"EXISTS (SELECT 1 FROM {spread.partial} AS cut {clause('WHERE', tests, ' AND ')})"

@@ -64,7 +64,7 @@ class CubeQuery:
         """
         from starlode.api.drill_through import drill_through
 
-        return drill_through(self._cube(), navigate.dice(self.query, names(where)), target, source=source)
+        return drill_through(self._cube(), self.query, target, names(where), source=source)
 
     @property
     def sql(self) -> str:

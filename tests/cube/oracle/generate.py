@@ -9,6 +9,7 @@ from tests.cube.oracle.levels import (
     DATE_ROLES,
     LABELLED,
     LEVELS,
+    MANY,
     MEASURES,
     name_of,
     path_of,
@@ -25,7 +26,6 @@ FACTS = [
     ["sales", "stock"],
     ["plans", "stock", "refunds"],
 ]
-MANY = ["tag", "campaign", "employee_subtree"]
 INEXACT = ["price_spread", "quantity_variance", "mean_stock"]  # rounding may break their ties
 AGGREGATES = ["sum", "count", "min", "max", "avg", "median", "percentile", "mode", "stddev", "var_pop"]
 
@@ -57,15 +57,17 @@ class _Asker:
     def question(self):
         by = self.some(self.level, 0, 1, 1, 1, 2, 2, 3)
         columns = self.some(self.level, 1, 1, 1, 2) if self.chance(0.2) else ()
-        columns = tuple(level for level in columns if not {*path_of(level)} & {*path_of(*by)})
-        self.shown = path_of(*by, *columns)
+        columns = tuple(level for level in columns if level not in by)
+        if {"product", "product.name"} <= {*by, *columns}:  # two names for one column
+            return self.question()
+        rows = tuple(level for level in path_of(*by) if level not in columns)
+        self.shown = rows + tuple(level for level in path_of(*columns) if level not in rows)
         where = self.some(self.condition, 0, 0, 1, 1, 2)
         if self.is_timely and any(name_of(level) in ("day", "week") for level in self.shown):
             where += (self.date_range(),)
         measures = tuple(self.column(fact) for fact in self.facts + self.facts[: self.chance(0.4)])
         top = self.rng.randint(1, 4) if by and self.chance(0.25) else None
         having = (self.test(),) if self.shown and self.chance(0.15) else ()
-        rows = path_of(*by)
         if top and not _is_exact(measures[0]):
             measures = (self.measure(self.facts[0], exact=True), *measures)
         sortable = [*rows, *(place for place, measure in enumerate(measures) if _is_exact(measure))]
@@ -111,7 +113,7 @@ class _Asker:
         if kind < 0.3:
             other = self.level_of(role_of(level)) if self.reads_dates else self.level(dates)
             levels = [one for one in (level, other) if one not in LABELLED and role_of(one) not in MANY]
-            if levels:
+            if len(levels) == 2:
                 return q.Either(tuple((one, self.known_member(one)) for one in levels))
         if kind < 0.6 and role_of(level) == self.date_role:
             return self.date_range()
@@ -142,19 +144,23 @@ class _Asker:
         return q.Exceeds(self.formula(self.rng.choice(self.facts), 1, exact=True), self.rng.choice([0, 2, 9]))
 
     def column(self, fact):
-        """A formula, or what can only stand outermost."""
+        """A formula, or a function that compares cells."""
         kind = self.rng.random()
         if kind > 0.24:
             return self.formula(fact, 2)
         inner = self.formula(fact, 1, exact=True)
         if kind < 0.12:
             roles = [role_of(level) for level in self.shown if role_of(level) not in ("sales", "stock")]
-            return q.Share(inner, self.rng.choice([None, *roles]))
-        if kind < 0.18:
-            return q.Rank(inner, self.rng.choice([None, *self.shown[:-1]]))
-        if kind < 0.21 or self.facts != ["sales"]:
-            return q.Ntile(inner, self.rng.randint(2, 4))
-        return q.Arithmetic(q.Recency(self.date_role), "+", q.Arithmetic("lines", "*", 0))
+            formula = q.Share(inner, self.rng.choice([None, *roles]))
+        elif kind < 0.18:
+            formula = q.Rank(inner, self.rng.choice([None, *self.shown[:-1]]))
+        elif kind < 0.21 or self.facts != ["sales"]:
+            formula = q.Ntile(inner, self.rng.randint(2, 4))
+        else:
+            return q.Recency(self.date_role)
+        if self.is_timely and self.chance(0.3):
+            return q.Compared("previous", formula, self.unit(), role=self.date_role)
+        return formula
 
     def formula(self, fact, depth, exact=False, timed=False):
         kind = self.rng.random()
@@ -170,7 +176,10 @@ class _Asker:
         if kind < 0.85:
             return q.Filtered(inner, self.condition())
         function = self.rng.choice(AGGREGATES[: 8 if exact else 10] if _is_exact(inner) else ["sum", "max"])
-        return q.Per(function, inner, self.some(self.level, 1, 1, 1, 2))
+        levels = self.some(self.level, 1, 1, 1, 2)
+        if self.reads_dates and not timed:  # the oracle is slow over so many cells
+            levels = tuple(level for level in levels if "day" not in level) or ("product.category",)
+        return q.Per(function, inner, levels)
 
     def time_function(self, inner):
         role = self.date_role if self.date_role != "date" or self.chance(0.1) else None

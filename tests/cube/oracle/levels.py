@@ -3,6 +3,7 @@
 from tests.cube.oracle.days import CYCLES, PERIODS, WEEKDAYS
 
 DATE_ROLES = ["date", "ship_date"]
+MANY = ["tag", "campaign", "employee_subtree"]  # the roles in which a row has several members
 CALENDAR = PERIODS + CYCLES
 HIERARCHIES = [
     ["product.category", "product.subcategory", "product.name"],

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-part = dataclass(frozen=True)
+from tests.cube.oracle.levels import MEASURES
+
+value = dataclass(frozen=True)
 
 
 def spelt(member):
@@ -16,7 +18,7 @@ def quoted(member):
 # Conditions
 
 
-@part
+@value
 class Among:
     level: str
     members: tuple
@@ -28,7 +30,7 @@ class Among:
         return f"{self.level}{'!=' if self.negated else '='}{','.join(items)}"
 
 
-@part
+@value
 class Between:
     level: str
     low: object
@@ -38,7 +40,7 @@ class Between:
         return f"{self.level}={self.low or ''}..{self.high or ''}"
 
 
-@part
+@value
 class Latest:
     role: str
     count: int
@@ -48,7 +50,7 @@ class Latest:
         return f"{self.role}=latest {self.count} {self.unit}s"
 
 
-@part
+@value
 class Under:
     boss: int
 
@@ -56,7 +58,7 @@ class Under:
         return f"employee under {self.boss}"
 
 
-@part
+@value
 class Either:
     """A condition in SQL: one of the levels has its member."""
 
@@ -66,7 +68,7 @@ class Either:
         return " or ".join(f"{level} = {quoted(member)}" for level, member in self.pairs)
 
 
-@part
+@value
 class Above:
     """A condition in SQL on each row's part of a sum."""
 
@@ -77,7 +79,7 @@ class Above:
         return f"sales.{self.column} > {self.bound}"
 
 
-@part
+@value
 class Online:
     def __str__(self):
         return "@online"
@@ -86,7 +88,7 @@ class Online:
 # Formulas. A measure of the model stands as its name, and a number as itself.
 
 
-@part
+@value
 class Arithmetic:
     left: object
     operator: str
@@ -96,7 +98,7 @@ class Arithmetic:
         return f"({self.left} {self.operator} {self.right})"
 
 
-@part
+@value
 class Filtered:
     inner: object
     condition: object
@@ -105,7 +107,7 @@ class Filtered:
         return f"({self.inner} filter (where {self.condition}))"
 
 
-@part
+@value
 class ToDate:
     function: str  # ytd, qtd, mtd or running
     inner: object
@@ -115,7 +117,7 @@ class ToDate:
         return f"{self.function}({self.inner}{f', {self.role}' if self.role else ''})"
 
 
-@part
+@value
 class Rolling:
     inner: object
     count: int
@@ -126,7 +128,7 @@ class Rolling:
         return f"rolling({self.inner}, {self.count}, {f'{self.role}.' if self.role else ''}{self.unit})"
 
 
-@part
+@value
 class Compared:
     function: str  # previous or growth
     inner: object
@@ -139,7 +141,7 @@ class Compared:
         return f"{self.function}({self.inner}, {unit}{f', {self.count}' if self.count > 1 else ''})"
 
 
-@part
+@value
 class Share:
     inner: object
     role: str | None = None
@@ -148,7 +150,7 @@ class Share:
         return f"share({self.inner}{f', {self.role}' if self.role else ''})"
 
 
-@part
+@value
 class Rank:
     inner: object
     within: str | None = None
@@ -157,7 +159,7 @@ class Rank:
         return f"rank({self.inner}{f', {self.within}' if self.within else ''})"
 
 
-@part
+@value
 class Ntile:
     inner: object
     count: int
@@ -166,7 +168,7 @@ class Ntile:
         return f"ntile({self.inner}, {self.count})"
 
 
-@part
+@value
 class Recency:
     role: str
 
@@ -174,7 +176,7 @@ class Recency:
         return f"recency({self.role})"
 
 
-@part
+@value
 class Per:
     function: str
     inner: object
@@ -185,7 +187,7 @@ class Per:
         return f"{self.function}({self.inner} per {', '.join(self.levels)}{fraction})"
 
 
-@part
+@value
 class Exceeds:
     """The test of `having` or `keep`."""
 
@@ -196,7 +198,21 @@ class Exceeds:
         return f"{self.inner} > {self.bound}"
 
 
-@part
+def parts(formula):
+    """A formula and all that it is made of."""
+    yield formula
+    for name in ("inner", "left", "right"):
+        if hasattr(formula, name):
+            yield from parts(getattr(formula, name))
+
+
+def facts_of(*formulas):
+    found = [part for formula in formulas for part in parts(formula)]
+    names = ["lines" if isinstance(part, Recency) else part for part in found]
+    return list(dict.fromkeys(MEASURES[name][0] for name in names if isinstance(name, str)))
+
+
+@value
 class Question:
     measures: tuple
     by: tuple = ()
