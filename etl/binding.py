@@ -73,6 +73,7 @@ class Binder:
         )
         self._model = model_file.model
         self.columns: dict[str, Columns] = {}
+        self.faults_a_type = False  # a problem may be one of a column's type, and not of a name
 
     def bind(self, stored: Mapping[str, Columns], queries: Mapping[str, SourceQuery]) -> None:
         for name in source_order(self._model_file, queries):
@@ -93,7 +94,7 @@ class Binder:
             columns = columns_of(self._connection, over(query.sql, inputs))
         except duckdb.Error as error:
             known = [column for source in query.inputs for column in self.columns[source]]
-            self._problems.add(place, *_explain(error, f"The `sql` of {name}", known))
+            self._refused(place, error, f"The `sql` of {name}", known)
             return None
         if taken := [column for column in columns if column.casefold() in LINEAGE]:
             self._problems.add(
@@ -143,6 +144,7 @@ class Binder:
         try:
             yield
         except ModelError as error:
+            self.faults_a_type = True
             places = (place for place in self._model_file.lines if place[: len(below)] == below)
             place = next((p for p in places if self._model_file.location(p) == error.location), below)
             self._problems.add(place, error.message, error.hint)
@@ -216,29 +218,33 @@ class Binder:
                 self._problems.add(place, f"{source} has no column {text!r}.", suggest(text, columns))
             self._problems.add(place, error.message, error.hint)
         except duckdb.Error as error:
-            self._problems.add(place, *_explain(error, source, columns, text))
+            self._refused(place, error, source, columns, text)
         return None
 
     def _time(self, source: str, text: str | None, place: Place) -> None:
         if (kind := self._value(source, text, place)) and not can_be_time(kind):
+            self.faults_a_type = True
             hint = "Dates, timestamps and YYYYMMDD numbers will do."
             self._problems.add(place, f"{text!r} is {kind}, which cannot be a date.", hint)
 
     def _number(self, kind: str | None, user: str, place: Place) -> None:
         if kind and not (is_number(kind) or kind == "BOOLEAN"):
+            self.faults_a_type = True
             hint = "If the column should hold numbers, say so under the source's `types`."
             self._problems.add(place, f"{user} needs numbers, and is given {kind}.", hint)
 
-
-def _explain(
-    error: duckdb.Error, source: str, columns: Iterable[str], text: str | None = None
-) -> tuple[str, str | None]:
-    explanation = reason(error)
-    if unknown := _UNKNOWN_COLUMN.search(explanation):
-        name = unknown[1] if text is None or not re.fullmatch(r"[\w-]+", text) else text
-        verb = "has no column" if text else "names an unknown column,"
-        return f"{source} {verb} {name!r}.", suggest(name, columns)
-    if "WHERE clause cannot contain" in explanation and text:
-        return f"{text!r} must be computed from one row, without aggregates or windows.", None
-    explanation = explanation.partition(" Candidate functions")[0]
-    return f"Cannot compute {text!r}: {explanation}" if text else f"{source} cannot run: {explanation}", None
+    def _refused(
+        self, place: Place, error: duckdb.Error, source: str, columns: Iterable[str], text: str | None = None
+    ) -> None:
+        """Put DuckDB's refusal of a value (`text`) or of a query in the model's terms."""
+        explanation, hint = reason(error).partition(" Candidate functions")[0], None
+        if unknown := _UNKNOWN_COLUMN.search(explanation):
+            name = text if text and re.fullmatch(r"[\w-]+", text) else unknown[1]
+            message = f"{source} {'has no column' if text else 'names an unknown column,'} {name!r}."
+            hint = suggest(name, columns)
+        elif text and "WHERE clause cannot contain" in explanation:
+            message = f"{text!r} must be computed from one row, without aggregates or windows."
+        else:
+            self.faults_a_type = True
+            message = f"Cannot compute {text!r}: {explanation}" if text else f"{source} fails: {explanation}"
+        self._problems.add(place, message, hint)

@@ -4,15 +4,10 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-import msgspec
-
-from starlode.etl.binding import Binder, parse_queries, problems_of
-from starlode.etl.lineage import copy_table, own_columns
+from starlode.etl.glance import glance
 from starlode.etl.load import load
-from starlode.etl.reading import Pinned, Reader
 from starlode.etl.run import Options
 from starlode.etl.sparsity import balances, sparse_snapshots
-from starlode.etl.state import LoadState
 from starlode.warehouse.connection import Connection
 from starlode.warehouse.errors import DataError, StarlodeError
 from starlode.warehouse.model.model import ModelFile
@@ -41,24 +36,16 @@ class Checked:
 
 
 def check(connection: Connection, model_file: ModelFile, star: Star, loaded: Snapshot | None) -> Checked:
-    problems, sources = problems_of(model_file), model_file.model.sources
-    queries = parse_queries(model_file, [name for name, source in sources.items() if source.sql], problems)
-    columns, unreadable, notes = {}, [], []
-    for name, source in sources.items():
-        try:
-            if source.kind != "sql" and (found := _columns(connection, model_file, name, loaded)):
-                columns[name] = found
-            elif source.kind == "python":
-                notes.append(f"{name} is a Python table, so what uses it is checked when it is first loaded.")
-        except DataError as error:
-            unreadable.append(error)
-    Binder(connection, model_file, star, problems).bind(columns, queries)
-    problems.raise_any()
-    if unreadable:
-        raise unreadable[0] if len(unreadable) == 1 else DataError("\n".join(map(str, unreadable)))
+    seen = glance(connection, model_file, star, loaded)
+    if not seen.is_certain:
+        seen = glance(connection, model_file, star, loaded, whole=True)
+    seen.problems.raise_any()
+    if errors := seen.unreadable:
+        raise errors[0] if len(errors) == 1 else DataError("\n".join(map(str, errors)))
+    notes = [f"{name} is a Python table, so its uses are checked when it is loaded." for name in seen.unseen]
     if balances(star):
         notes += _sparse(connection, model_file, star, loaded)
-    return Checked(star, len(sources), tuple(notes))
+    return Checked(star, len(model_file.model.sources), tuple(notes))
 
 
 def _sparse(connection: Connection, model_file: ModelFile, star: Star, loaded: Snapshot | None) -> list[str]:
@@ -71,22 +58,3 @@ def _sparse(connection: Connection, model_file: ModelFile, star: Star, loaded: S
         except StarlodeError:
             return []  # faults in the rows are for the load to report
         return list(sparse_snapshots(connection, model_file, draft.snapshot(model_file.model, star, tables)))
-
-
-def _columns(
-    connection: Connection, model_file: ModelFile, name: str, loaded: Snapshot | None
-) -> dict[str, str]:
-    """What the store holds counts too, since the files that it came from need not exist any longer."""
-    source, reader = model_file.model.sources[name], Reader.of(connection, model_file, name)
-    old = loaded.manifest.model.sources.get(name) if loaded else None
-    if not (loaded and old and old.kind == source.kind):
-        return {} if source.kind == "python" else reader.columns()
-    stored = own_columns(loaded.manifest.tables[copy_table(name)].columns)
-    if source.kind == "python" or (
-        source.path == old.path and source.path and not reader.files(missing_ok=True)
-    ):
-        return stored
-    if (old.reading, old.drop) != (source.reading, source.drop):
-        return reader.columns()
-    pinned = msgspec.json.decode(LoadState.of(loaded).sources[name].pinned, type=Pinned | None)
-    return stored | reader.columns(pinned)

@@ -17,7 +17,10 @@ from starlode.etl.discard import guard_model_changes
 from starlode.etl.facts.fact import update_fact
 from starlode.etl.feed import Feed
 from starlode.etl.feeds.feeds import derive_feeds
+from starlode.etl.glance import glance
 from starlode.etl.intake.intake import take_in
+from starlode.etl.intake.survey import stamp_of
+from starlode.etl.reading import Reader
 from starlode.etl.rejects import Rejects
 from starlode.etl.run import Options, Run
 from starlode.etl.state import LoadState, SourceQuery
@@ -28,6 +31,8 @@ from starlode.warehouse.quoting import literal
 from starlode.warehouse.star.star import Star
 from starlode.warehouse.store.draft import Draft
 from starlode.warehouse.store.manifest import Table
+
+_LONG_READ_BYTES = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,7 @@ def load(draft: Draft, model_file: ModelFile, star: Star, options: Options) -> L
     rejects = Rejects(run)
     queries = _queries(run)
     order = source_order(model_file, queries)
+    _check_before_long_reading(run)
     guard_model_changes(run)
     with _in_time_zone(run):
         copies = _read_sources(run, rejects)
@@ -65,6 +71,22 @@ def _queries(run: Run) -> dict[str, SourceQuery]:
         for name in run.sources:
             run.update_source(name, query=queries.get(name))
     return {name: state.query for name, state in run.sources.items() if state.query}
+
+
+def _check_before_long_reading(run: Run) -> None:
+    """The model is always checked against the rows once they are read. A misspelt name need not wait."""
+    if not run.changed("model"):
+        return
+    readers = [Reader.of(run.connection, run.model_file, name) for name in run.sources]
+    new = [reader for reader in readers if not run.sources[reader.name].readings]
+    paths = (path for reader in new if reader.source.path for path in reader.files(missing_ok=True))
+    if (
+        any(reader.source.url for reader in new)
+        or sum(stamp_of(path)[0] for path in paths) > _LONG_READ_BYTES
+    ):
+        seen = glance(run.connection, run.model_file, run.star, run.draft.parent)
+        if seen.is_certain:
+            seen.problems.raise_any()
 
 
 @contextmanager

@@ -35,7 +35,7 @@ _EXAMPLES = 5
 
 
 def stopped_rejects(store: Store) -> Path:
-    """The rejects of a load that they stopped, which are in no snapshot. The next good load deletes them."""
+    """The rejects of a load that they stopped, which are in no snapshot. The next load deletes them."""
     return store.folder / "stopped-rejects.parquet"
 
 

@@ -145,3 +145,16 @@ def test_check_names_last_known_when_snapshots_are_sparse(shop):
     )
     shop.load()
     assert "last_known" not in str(shop.warehouse.check())
+
+
+def test_check_does_not_judge_a_type_by_the_first_rows(shop):
+    shop.edit("[name]", "{cancelled: code like 'C%'}")
+    shop.write("lines.csv", "day,code,units", *(f"2024-01-01,{n},1" for n in range(5_000)), "2024-01-01,C1,1")
+    assert "fits its sources" in str(shop.warehouse.check())
+
+
+def test_a_misspelt_name_is_reported_before_a_long_reading(shop, monkeypatch):
+    monkeypatch.setattr("starlode.etl.load._LONG_READ_BYTES", 10)
+    shop.edit("[name]", "[nme]")
+    shop.write("lines.csv", "day,code,name,units", "2024-01-01,B,Bolt,1", "2024-01-01,B,Bolt,1,ragged")
+    assert "Did you mean 'name'?" in shop.refused(starlode.ModelError)
