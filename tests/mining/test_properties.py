@@ -4,12 +4,18 @@ import random
 from math import comb
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from starlode import mining
+from starlode.mining.frequent.market import Market
+from starlode.mining.holders import find_holders
+from starlode.mining.inputs.codes import encode
+from starlode.mining.lists import Lists, starts_of
+from starlode.mining.ranking import largest_first
 from tests.mining import oracles
 from tests.mining.oracles import as_counts, as_rules, as_sequences, lines_of
 
@@ -160,8 +166,6 @@ def test_p_values_are_fishers_times_the_number_of_possible_rules():
 @settings(max_examples=30)
 @given(seed=st.integers(0, 1000), spread=st.sampled_from([1e-15, 1e-9, 1, 1e9]))
 def test_ranking_is_a_stable_sort(seed, spread):
-    from starlode.mining.ranking import largest_first
-
     chance = np.random.default_rng(seed)
     values = chance.choice([*(1 + spread * chance.normal(size=500)), 0.0, -0.0, np.inf], 3000)
     assert largest_first(values).tolist() == sorted(range(3000), key=lambda place: -values[place])
@@ -230,3 +234,42 @@ def test_sequential_rules_are_those_of_brute_force(histories, min_count, limits,
         )
         for row in result.to_arrow().to_pylist()
     }
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(st.none() | st.text("ab ", max_size=20)) | st.lists(st.none() | st.integers(-(2**63), 2**63 - 1))
+)
+def test_values_are_numbered_in_order_of_first_appearance(values):
+    known = list(dict.fromkeys(value for value in values if value is not None and str(value).strip()))
+    column = pa.array(values)
+    codes = encode(pa.chunked_array([column[:2], column[2:]]), "column")
+    assert codes.rows.tolist() == [known.index(value) if value in known else -1 for value in values]
+    assert codes.firsts.tolist() == [values.index(value) for value in known]
+
+
+@pytest.mark.parametrize("in_order", [True, False])
+def test_enough_lines_for_every_stage_to_use_threads(in_order):
+    chance = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"basket": chance.integers(90_000, size=600_000), "item": chance.zipf(1.5, 600_000) % 500}
+    )
+    frame = (frame.sort_values("basket") if in_order else frame).astype({"basket": str})
+    held = frame.drop_duplicates()
+    pairs = held.merge(held, on="basket").query("item_x <= item_y").value_counts(["item_x", "item_y"])
+    for min_count in (50, 15_000):  # sparse, then dense
+        expected = {frozenset(items): count for items, count in pairs[pairs >= min_count].items()}
+        assert as_counts(mining.itemsets(frame, **LINES, min_count=min_count, max_size=2)) == expected
+
+
+@settings(max_examples=25)
+@given(some_baskets, st.randoms())
+def test_the_baskets_that_hold_an_itemset(baskets, chance):
+    baskets = [*baskets] * 9
+    held = Market.read(lines_of(baskets), "basket", "item", (), (), "memory").baskets
+    names = held.catalogue.names.to_pylist()
+    itemsets = [chance.sample(range(len(names)), chance.randint(1, min(3, len(names)))) for _ in range(9)]
+    holders = find_holders(held, Lists(starts_of(np.array([*map(len, itemsets)])), np.concatenate(itemsets)))
+    for row, itemset in enumerate(itemsets):
+        expected = [n for n, basket in enumerate(baskets) if all(names[item] in basket for item in itemset)]
+        assert holders.at(row).tolist() == expected

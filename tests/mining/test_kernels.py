@@ -1,0 +1,92 @@
+"""The compiled code itself: in bounds, loadable from the cache, and quick to stop."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from starlode.mining.inputs import codes
+
+EVERY_MINER = """
+from starlode import mining
+dense = [list("abc"), list("ab"), list("ca")]
+sparse = [[number, number + 1] for number in range(99)]
+for baskets in (dense, sparse):
+    for miner in (mining.itemsets, mining.rules, mining.sequences):
+        print(len(miner(baskets, min_count=1).rows()))
+"""
+
+ENDLESS = """
+import random
+from starlode import mining
+baskets = [random.sample(range(80), 60) for _ in range(300)]
+mining.itemsets(baskets, min_count=290, maximal=True)
+print("searching", flush=True)
+mining.itemsets(baskets, min_count=3, maximal=True, max_results=10**15)
+"""
+
+
+def python(*arguments, **variables):
+    done = subprocess.run(
+        [sys.executable, *arguments], env=os.environ | variables, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done
+
+
+def test_importing_the_package_loads_no_heavy_library():
+    check = (
+        "import sys; from starlode import mining; print({'numba', 'pyarrow', 'pandas'} & set(sys.modules))"
+    )
+    assert python("-c", check).stdout == "set()\n"
+
+
+def test_a_fresh_process_runs_the_cached_kernels(capsys):
+    exec(EVERY_MINER)
+    again = python("-c", EVERY_MINER)
+    assert again.stdout == capsys.readouterr().out == "7\n8\n8\n199\n198\n199\n"
+    assert "Compiling" not in again.stderr
+
+
+def test_no_kernel_reads_or_writes_out_of_bounds(tmp_path):
+    """Also the first run on a machine, which says once why it is slow."""
+    properties = Path(__file__).with_name("test_properties.py")
+    options = ["-qs", "-p", "no:cacheprovider", "-k", "not apriori"]
+    done = python(
+        "-m",
+        "pytest",
+        *options,
+        properties,
+        NUMBA_BOUNDSCHECK="1",
+        NUMBA_OPT="0",
+        NUMBA_CACHE_DIR=str(tmp_path),
+    )
+    assert done.stderr.count("Compiling the miner") == 1
+
+
+def test_ctrl_c_ends_a_search_at_once():
+    def listen():
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
+
+    command = [sys.executable, "-c", ENDLESS]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=listen
+    ) as process:
+        try:
+            assert process.stdout.readline() == b"searching\n"
+            time.sleep(0.3)
+            process.send_signal(signal.SIGINT)
+            assert b"KeyboardInterrupt" in process.communicate(timeout=20)[1]
+        finally:
+            process.kill()
+
+
+def test_texts_with_one_hash_stay_apart(monkeypatch):
+    monkeypatch.setattr(codes, "_hash", lambda ends, octets, words, hashes: hashes.fill(7))
+    encoded = codes.encode(pa.chunked_array([["a", "b", None], ["a", " ", "c"]]), "item")
+    assert np.array_equal(encoded.rows, [0, 1, -1, 0, -1, 2])
