@@ -91,7 +91,6 @@ def _typed_rows(staged: Staged, decided: Sequence[tuple[Slot, Conversion]], reje
     """The rows whose values can all be read. The others' faults go to `rejects`."""
     workspace = staged.workspace
     texts = [f"{present(slot.sql)} AS {slot.present}" for slot, found in decided if slot.present in found.sql]
-    values = [f"{found.sql} AS {identifier(found.column.name)}" for _, found in decided]
     rows = f"(SELECT {', '.join(['*', *texts])} FROM {staged.relation})"
     faulty = [(slot, found) for slot, found in decided if found.fault]
     for slot, found in faulty:
@@ -99,6 +98,16 @@ def _typed_rows(staged: Staged, decided: Sequence[tuple[Slot, Conversion]], reje
             f"INSERT INTO {rejects} SELECT {FILE}, {ROW}, {literal(slot.name)}, {slot.sql},"
             f" {literal(found.fault)} FROM {rows} WHERE {slot.present} IS NOT NULL AND {found.sql} IS NULL"
         )
+    values = []
+    for slot, found in decided:
+        value = found.sql
+        if found.values:
+            distinct = f"SELECT text AS {slot.sql}, v AS {slot.present} FROM {found.values}"
+            value = f"{slot.sql}_value"
+            rows += (
+                f" LEFT JOIN (SELECT {slot.sql}, {found.sql} AS {value} FROM ({distinct})) USING ({slot.sql})"
+            )
+        values.append(f"{value} AS {identifier(found.column.name)}")
     if faulty:
         rows += f" ANTI JOIN (SELECT {FILE}, {ROW} FROM {rejects}) USING ({FILE}, {ROW})"
     select = f"SELECT {', '.join([*values, FILE, ROW])} FROM {rows}"

@@ -17,6 +17,7 @@ class Conversion:
     sql: str  # over the slot's `sql` and `present`; NULL for a value that cannot be read
     fault: str | None = None  # why such a value is rejected; None if there is none
     note: str | None = None
+    values: str | None = None  # the distinct values, where parsing each once and joining is quicker
 
 
 def as_is(slot: Slot, type_: str, *, digits: int = 0) -> Conversion:

@@ -45,7 +45,9 @@ class Spelling:
 def looks_like_date(value: str) -> bool:
     if re.fullmatch(ISO_TIMESTAMP, value):
         return True
-    found = _match(value.lower()) if 6 <= len(value) <= 60 and re.search("[0-9]{2}", value) else None
+    text = value.lower()
+    may_be = re.match("[0-9]{1,4}[-/.] ?[0-9]{1,2}[-/.]", text) or any(month in text for month in _MONTHS)
+    found = _match(text) if may_be and len(text) <= 60 and re.search("[0-9]{2}", text) else None
     if found is None:
         return False
     parts = found.groupdict()

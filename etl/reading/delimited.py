@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from starlode.etl.reading.cells import is_value, kind_of
 from starlode.etl.reading.grids import (
     MAX_ROW_BYTES,
     Unsplit,
@@ -117,6 +118,14 @@ class DelimitedFiles:
 
 def _sniff(lines: list[str], quote: str, path: Path) -> str:
     """The delimiter that splits the longest unbroken run of rows, and of those the most evenly."""
+    with_commas = [line for line in lines[1:] if "," in line]
+    if (
+        with_commas
+        and kind_of(lines[0]) == "text"
+        and "," not in lines[0]
+        and all(map(is_value, with_commas))
+    ):
+        return ";"  # one column, of numbers with decimal commas
     scores = {}
     for delimiter in _DELIMITERS:
         if not any(delimiter in line for line in lines):

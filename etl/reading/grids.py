@@ -68,13 +68,10 @@ def csv_scan(layout: Layout, delimiter: str, quote: str, *, copied: bool = False
     values = [f"nullif(f{at}, '')" for at in range(len(layout.header))]
     if unused := " OR ".join(f"f{at} <> ''" for at in range(len(values), width)):
         values[-1] = f"CASE WHEN {unused} THEN error('{IRREGULAR}') ELSE {values[-1]} END"
-    fields = zip(distinct_names(layout.header), values, layout.header, strict=True)
-    return Scan(
-        "read_csv",
-        options,
-        tuple(Field(name, sql, nameless=not cell.strip()) for name, sql, cell in fields),
-        handmade=True,
-    )
+    names = enumerate(distinct_names(layout.header))
+    fields = tuple(Field(name, f"v{at}", nameless=not layout.header[at].strip()) for at, name in names)
+    shared = ", ".join(f"{value} AS v{at}" for at, value in enumerate(values))
+    return Scan("read_csv", options, fields, shared, handmade=True)
 
 
 def describe(layout: Layout, *facts: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from starlode.warehouse.errors import DataError
 from starlode.warehouse.model.sources import Source
 from starlode.warehouse.quoting import file_pattern, literal
 
-MAX_OBJECT_BYTES = 256 << 20
+MAX_WRAPPER_BYTES = 256 << 20
 _MAX_DEPTH = 8  # deeper objects, like all arrays, are kept as JSON text
 _FIRST_RECORDS = 50
 _OPTIONS = "format = 'auto', hive_partitioning = false"
@@ -31,15 +32,15 @@ def json_parts(
     workspace: Workspace, source: Source, paths: Mapping[int, Path], labels: Sequence[str]
 ) -> dict[int, Part]:
     """The files share their columns: a record may leave out any key, and so may all those of one file."""
-    parts: dict[int, Part] = {}
     records: dict[int, Path] = {}
+    hows: dict[int, str] = {}
     for index, path in paths.items():
         try:
-            records[index] = _records(workspace, as_utf8(path, source.encoding, workspace).path)
+            records[index], hows[index] = _records(workspace, as_utf8(path, source.encoding, workspace).path)
         except DataError as error:
             raise DataError(error.message, hint=error.hint, location=labels[index]) from None
     if not records:
-        return parts
+        return {}
     try:
         structure = _structure(workspace, list(records.values()))
     except DataError:
@@ -50,31 +51,36 @@ def json_parts(
                 message = error.message.replace(f' in file "{path}"', "")
                 raise DataError(message, hint=error.hint, location=labels[index]) from None
         raise
-    scan = _scan(_in_order(workspace, list(records.values()), structure)) if structure else None
-    return {index: Part(path, scan, "JSON") for index, path in records.items()}
+    if not structure:
+        return {index: Part(path, None, "empty") for index, path in records.items()}
+    texts = workspace.rows(f"{_objects(list(records.values()))} LIMIT {_FIRST_RECORDS}")
+    first = [dict(_leaves(json.loads(text, parse_int=str, parse_float=str), ())) for (text,) in texts]
+    columns = _columns(structure, first)
+    scan = _scan(columns)
+    head = [[str(record.get(spellings[0]) or "") for spellings in columns] for record in first]
+    return {index: Part(path, scan, hows[index], head=head) for index, path in records.items()}
 
 
-def _records(workspace: Workspace, path: Path) -> Path:
-    """The file, or if it is one object around its rows ({"orders": [...]}), a copy of only those."""
+def _records(workspace: Workspace, path: Path) -> tuple[Path, str]:
+    """A file of nothing but the records, and how it was read."""
     with path.open("rb") as file:
-        start = file.read(4_096)
-        has_mark = start.startswith(b"\xef\xbb\xbf")
-        file.seek(3 if has_mark else 0)
-        is_object = start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{")
-        if is_object and path.suffix.lower() == ".json" and path.stat().st_size <= MAX_OBJECT_BYTES:
-            rows = _wrapped_rows(file.read())
-            if rows is not None:
-                (copy := workspace.file(".json")).write_text(json.dumps(rows), encoding="utf-8")
-                return copy
-            file.seek(3 if has_mark else 0)
-        if has_mark:
-            with (copy := workspace.file(".json")).open("wb") as unmarked:
+        start = len(BOM_UTF8) if file.read(len(BOM_UTF8)) == BOM_UTF8 else 0
+        file.seek(start)
+        may_wrap = path.suffix.lower() == ".json" and file.read(4_096).lstrip().startswith(b"{")
+        file.seek(start)
+        if may_wrap and path.stat().st_size <= MAX_WRAPPER_BYTES and (wrapped := _unwrap(file.read())):
+            name, rows = wrapped
+            (copy := workspace.file(".json")).write_text(json.dumps(rows), encoding="utf-8")
+            return copy, f"JSON, the rows under {name!r}"
+        if start:
+            file.seek(start)
+            with (path := workspace.file(".json")).open("wb") as unmarked:
                 shutil.copyfileobj(file, unmarked)
-            return copy
-    return path
+    return path, "JSON"
 
 
-def _wrapped_rows(text: bytes) -> list[Any] | None:
+def _unwrap(text: bytes) -> tuple[str, list[Any]] | None:
+    """If the text is one object around its rows, as in {"orders": [...]}: their key, and the rows."""
     try:
         document = json.loads(text, parse_float=str)
     except (ValueError, RecursionError):
@@ -82,11 +88,10 @@ def _wrapped_rows(text: bytes) -> list[Any] | None:
     lists = {name: rows for name, rows in document.items() if isinstance(rows, list)}
     tables = {name: rows for name, rows in lists.items() if rows and isinstance(rows[0], dict)}
     if len(tables) > 1:
-        raise DataError(
-            f"The file holds several tables: {', '.join(tables)}.", hint="Save each in its own file."
-        )
-    if tables or (lists and not any(lists.values()) and len(lists) == 1):
-        return next(iter((tables or lists).values()))
+        message = f"The file holds several tables: {', '.join(tables)}."
+        raise DataError(message, hint="Save each in its own file.")
+    if tables or list(lists.values()) == [[]]:
+        return next(iter((tables or lists).items()))
     return None
 
 
@@ -107,43 +112,48 @@ def _structure(workspace: Workspace, paths: Sequence[Path]) -> dict[str, Any]:
     return structure if isinstance(structure, dict) else {}
 
 
-def _in_order(workspace: Workspace, paths: Sequence[Path], structure: dict[str, Any]) -> list[_Keys]:
-    """The columns as the first records have them, then the others by name. DuckDB's order varies by run."""
-    first = workspace.rows(f"{_objects(paths)} LIMIT {_FIRST_RECORDS}")
-    seen = dict.fromkeys(leaf for (text,) in first for leaf in _leaves(json.loads(text), ()))
-    ranks = {leaf: rank for rank, leaf in enumerate(seen)}
-    return sorted(_leaves(structure, ()), key=lambda leaf: (ranks.get(leaf, len(ranks)), leaf))
-
-
 def _objects(paths: Sequence[Path]) -> str:
     return f"FROM read_json_objects({literal([file_pattern(path) for path in paths])}, {_OPTIONS})"
 
 
-def _scan(leaves: Sequence[_Keys]) -> Scan:
-    if len(leaves) > MAX_COLUMNS:
+def _columns(structure: dict[str, Any], first: Sequence[Mapping[_Keys, Any]]) -> list[list[_Keys]]:
+    """For each column, its keys in every letter case that they have.
+
+    Columns are ordered as in the `first` records, then by name: DuckDB's own order varies from run to run.
+    """
+    ranks = {
+        leaf: rank for rank, leaf in enumerate(dict.fromkeys(leaf for record in first for leaf in record))
+    }
+    columns: dict[str, list[_Keys]] = {}
+    for leaf in sorted(dict(_leaves(structure, ())), key=lambda leaf: (ranks.get(leaf, len(ranks)), leaf)):
+        columns.setdefault(key(".".join(leaf)), []).append(leaf)
+    if len(columns) > MAX_COLUMNS:
         raise DataError(f"A table may have at most {MAX_COLUMNS:,} columns.", hint=_FORM)
-    # Keys that differ only in case are one column.
-    positions: dict[str, list[int]] = {}
-    for position, leaf in enumerate(leaves, 1):
-        positions.setdefault(key(".".join(leaf)), []).append(position)
-    pointers = ["".join("/" + step.replace("~", "~0").replace("/", "~1") for step in leaf) for leaf in leaves]
-    values = f"json_extract_string(json, {literal(pointers)})"
-    names = distinct_names(".".join(leaves[found[0] - 1]) for found in positions.values())
-    fields = tuple(
-        Field(name, f"nullif(coalesce({', '.join(f'_values[{at}]' for at in found)}), '')")
-        for name, found in zip(names, positions.values(), strict=True)
-    )
-    return Scan(
-        "read_json_objects",
-        _OPTIONS,
-        fields,
-        shared=f"{values} AS _values",
-    )
+    return list(columns.values())
 
 
-def _leaves(structure: dict[str, Any], above: _Keys) -> Iterator[_Keys]:
-    for name, value in structure.items():
+def _scan(columns: Sequence[Sequence[_Keys]]) -> Scan:
+    """Each record is parsed once, into a list of its values."""
+    pointers: list[str] = []
+    fields = []
+    for name, spellings in zip(
+        distinct_names(".".join(leaves[0]) for leaves in columns), columns, strict=True
+    ):
+        values = [f"_values[{at}]" for at, _ in enumerate(spellings, len(pointers) + 1)]
+        pointers += map(_pointer, spellings)
+        fields.append(Field(name, f"nullif(coalesce({', '.join(values)}), '')"))
+    shared = f"json_extract_string(json, {literal(pointers)}) AS _values"
+    return Scan("read_json_objects", _OPTIONS, tuple(fields), shared)
+
+
+def _pointer(leaf: _Keys) -> str:
+    """As RFC 6901 writes it."""
+    return "".join("/" + step.replace("~", "~0").replace("/", "~1") for step in leaf)
+
+
+def _leaves(record: dict[str, Any], above: _Keys) -> Iterator[tuple[_Keys, Any]]:
+    for name, value in record.items():
         if isinstance(value, dict) and value and len(above) < _MAX_DEPTH:
             yield from _leaves(value, (*above, name))
         else:
-            yield (*above, name)
+            yield (*above, name), value

@@ -76,7 +76,7 @@ def footnotes(last: Sequence[tuple[int, Row]], layout: Layout) -> list[int]:
         if not full or kind_of(first) != "text" or len(cells) > max(1, columns // 2):
             break
         is_apart, is_short = number > above + 1, len(row) < columns
-        is_misplaced = any(at in valued and kind_of(cell) == "text" for at, cell in cells.items())
+        is_misplaced = any(at in valued and _is_wording(cell) for at, cell in cells.items())
         is_remark = _is_prose(first, _column(full, start)) or is_total_label(first)
         has_values = any(at in valued and is_value(cell) for at, cell in cells.items())
         if has_values and is_total_label(first) and not is_short:
@@ -143,6 +143,11 @@ def _valued(rows: Sequence[Row], columns: int) -> set[int]:
 def _is_used(position: int, body: Sequence[Row]) -> bool:
     """Whether a nameless last column is one. A stray value in it is more likely the end of a ragged row."""
     return 2 * len(_column(body, position)) > len(body)
+
+
+def _is_wording(cell: str) -> bool:
+    """Words, as against a code such as C536379."""
+    return kind_of(cell) == "text" and (" " in cell or not any(map(str.isdigit, cell)))
 
 
 def _is_prose(cell: str, column: Sequence[str]) -> bool:

@@ -12,6 +12,7 @@ _GAP = "[ \u00a0\u202f]"
 _SYMBOL = r"[A-Z]{0,2}\$|[€£¥￥₹₩₽₺₪₫฿₱₦₴]"
 _CODE = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|kr|zł|Kč"
 CURRENCY = f"{_SYMBOL}|{_CODE}"
+_WORDS = frozenset([*_CODE.split("|"), "e", "E"])
 SCIENTIFIC = "[0-9][eE][-+]?[0-9]+$"
 
 
@@ -46,8 +47,10 @@ def marks_of(value: str) -> list[str]:
     """The decimal marks under which `value` is a number: both for 12 and 1.234, neither for text."""
     if re.fullmatch(PLAIN, value):
         return list(MARKS) if "." not in value or re.fullmatch(EITHER, value) else ["."]
-    if not re.search("[-0-9]", value) or re.search("[a-z]{3}|[A-Z]{4}|[0-9][-/:][0-9]", value):
-        return []  # spares a clean file the compiling of the patterns
+    # The patterns take 20 ms to compile, which these tests spare a clean file.
+    words = re.findall(r"[^\W\d]+", value.rpartition("$")[2])
+    if not _WORDS.issuperset(words) or not re.search("[-0-9]", value) or re.search("[0-9][-/:][0-9]", value):
+        return []
     return [mark for mark in MARKS if re.fullmatch(PATTERNS[mark], value)]
 
 

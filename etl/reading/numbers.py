@@ -90,6 +90,7 @@ def convert_numbers(staged: Staged, slot: Slot, marks: Marks, elsewhere: set[str
         f"TRY_CAST({value} AS {type_})",
         fault if sizes.misfits else None,
         f"{slot.name} has a decimal comma." if is_news else None,
+        values=marks.values if sizes.spelled and not other_files else None,
     )
 
 

@@ -11,7 +11,7 @@ from starlode.etl.reading.pinned import FLOAT, INTEGER, MAX_DIGITS, NARROW_DIGIT
 from starlode.etl.reading.workspace import Workspace
 from starlode.warehouse.connection import reason
 from starlode.warehouse.errors import DataError
-from starlode.warehouse.quoting import file_pattern, identifier, literal
+from starlode.warehouse.quoting import file_pattern, literal
 
 NO_TYPE = '"NULL"'
 
@@ -42,17 +42,18 @@ def parquet_parts(workspace: Workspace, paths: Mapping[int, Path], labels: Seque
     for path in paths.values():
         if (schema := schemas[str(path)]) not in scans:
             columns = workspace.rows(f"DESCRIBE FROM read_parquet({literal(file_pattern(path))}, {_OPTIONS})")
-            scans[schema] = Scan(
-                "read_parquet", _OPTIONS, typed_fields({name: type_ for name, type_, *_ in columns})
-            )
+            # By position, a column that is called file_index cannot hide DuckDB's own.
+            alias = f" AS scanned({', '.join(f'f{at}' for at in range(len(columns)))})"
+            fields = _fields({name: type_ for name, type_, *_ in columns})
+            scans[schema] = Scan("read_parquet", _OPTIONS, fields, alias=alias)
     return {index: Part(path, scans[schemas[str(path)]], "Parquet") for index, path in paths.items()}
 
 
-def typed_fields(columns: Mapping[str, str]) -> tuple[Field, ...]:
+def _fields(columns: Mapping[str, str]) -> tuple[Field, ...]:
     """Fields for columns of known types, each as the one type of its family that the warehouse uses."""
     fields = []
-    for name, (column, type_) in zip(distinct_names(columns), columns.items(), strict=True):
-        sql = identifier(column)
+    for at, (name, type_) in enumerate(zip(distinct_names(columns), columns.values(), strict=True)):
+        sql = f"f{at}"
         if type_ == "FLOAT":
             sql, type_ = f"CAST({sql} AS {TEXT})", FLOAT  # 0.1 would become 0.10000000149
         elif decimal := re.fullmatch(r"DECIMAL\((\d+),(\d+)\)", type_):

@@ -27,6 +27,7 @@ class Scan:
     options: str
     fields: tuple[Field, ...]
     shared: str = "*"  # what the fields select from, computed once for a row
+    alias: str = ""  # names the columns by position
     handmade: bool = False  # laid out for people, so it may hold empty rows, totals and repeated headers
 
 

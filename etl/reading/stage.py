@@ -45,10 +45,10 @@ class Staged:
         return self.workspace.row(f"SELECT {values} FROM {self.relation} WHERE {where}")
 
     def distinct(self, slot: Slot) -> str:
-        """A table of a text column's values `v`, trimmed, each with its count `n`. Gaps are left out."""
+        """A table of a column's distinct `text`, each trimmed as `v` and counted as `n`, without gaps."""
         counts = f"SELECT {slot.sql} AS text, count(*) AS n FROM {self.relation} GROUP BY text"
         return self.workspace.table(
-            f"FROM (SELECT {present('text')} AS v, n FROM ({counts})) WHERE v IS NOT NULL"
+            f"FROM (SELECT {present('text')} AS v, text, n FROM ({counts})) WHERE v IS NOT NULL"
         )
 
     def example(self, value: str, where: str) -> tuple[str, str]:
@@ -146,16 +146,16 @@ def _select(
     for slot in slots:
         value = _value(field, slot, source) if (field := fields.get(key(slot.name))) else "NULL"
         values.append(plain[slot.sql].convert(value, slot) if field and slot.sql in plain else value)
-    file = f"{literal(list(parts))}[CAST(file_index AS BIGINT) + 1]" if len(parts) > 1 else str(min(parts))
-    blank = (
-        " AND ".join(f"coalesce(trim({field.sql}), '') = ''" for field in scan.fields)
-        if scan.handmade
-        else "false"
-    )
+    file = str(min(parts))
+    if len(parts) > 1:
+        file = f"{literal(list(parts))}[CAST(file_index AS BIGINT) + 1]"
+    blank = "false"
+    if scan.handmade:  # the first cell nearly always settles it
+        cells = [field.sql for field in scan.fields]
+        blank = f"CASE WHEN trim({cells[0]}) <> '' THEN false ELSE trim(concat({', '.join(cells)})) = '' END"
     files = literal([file_pattern(part.path) for part in parts.values()])
-    rows = f"SELECT {scan.shared}, {file} AS _part FROM {scan.function}({files}, {scan.options})"
-    # CASE stops at the first cell that holds something, where AND would look at them all.
-    return f"SELECT {', '.join([*values, '_part'])}, CASE WHEN {blank} THEN true ELSE false END FROM ({rows})"
+    rows = f"SELECT {scan.shared}, {file} AS _part FROM {scan.function}({files}, {scan.options}){scan.alias}"
+    return f"SELECT {', '.join([*values, '_part'])}, {blank} FROM ({rows})"
 
 
 def _value(field: Field, slot: Slot, source: Source) -> str:

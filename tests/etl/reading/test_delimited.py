@@ -178,6 +178,10 @@ def test_a_row_without_a_key_is_no_total_for_adding_up_by_chance(read):
     assert read("code,x\nB,10\nC,20\n,30\n").column() == [10, 20, 30]
 
 
+def test_a_sparse_last_row_with_a_letter_in_its_key_is_no_footnote(read):
+    assert read(CLEAN + "C4,,Ulm,\n").column("id") == ["1", "2", "3", "C4"]
+
+
 def test_a_total_adds_up_in_any_spelling(read):
     assert read("shop;amount\nEast;1.000,50 €\nWest;20,25 €\nSumme;1.020,75 €\n").column("shop") == [
         "East",
@@ -211,6 +215,7 @@ def test_repeated_and_reserved_names_are_made_distinct(read):
 
 def test_values_that_hold_another_delimiter_do_not_mislead(read):
     assert read("id,x\n1,a;b;c\n2,d;e;f\n").column() == ["a;b;c", "d;e;f"]
+    assert read("x\n1,5\n2\n3,25\n").column() == [1.5, 2, 3.25]
     assert read("x\na;b\nc\nd\ne\n").column() == ["a;b", "c", "d", "e"]
 
 

@@ -250,6 +250,12 @@ def test_parquet_files_of_differing_types_lose_nothing(read):
     assert result.rows == [(1, "7"), (Decimal("2.5"), "007")]
 
 
+def test_a_parquet_column_may_have_any_name(read):
+    content = parquet(file_index=[1], _part=[1], _file=[7], rowid=[9])
+    result = read(content, content, suffix=".parquet")
+    assert (result.rows, result.places) == ([(1, 1, 7, 9)] * 2, [(0, 1), (1, 1)])
+
+
 def test_parquet_text_is_read_as_numbers_or_dates_where_the_model_needs_them(read):
     result = read(parquet(x=["1.5"], day=["2024-01-05"]), suffix=".parquet", measure="sum(x)", date="day")
     assert result.rows == [(Decimal("1.5"), dt.date(2024, 1, 5))]
