@@ -77,6 +77,8 @@ def ask_warehouse(source: WarehouseSource, request: Request) -> Question:
         ),
         arguments={leaf: names[leaf.column, leaf.filters] for leaf in plain},
         cuboid=partial(_cuboid, source, bound),
+        # The engine holds the text of dimensions as small codes, which are far cheaper to group by.
+        fetch=lambda query: cube.engine.relation(query.sql, rows.tables).to_arrow_table(),
         repeats=rows.weighted or any(map(is_bridged, bound.keys)),
     )
 

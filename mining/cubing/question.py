@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+import pyarrow as pa
+
 from starlode.cube.bound import Above, Leaf, Measure, Nested, Rank, Value
 from starlode.mining.inputs.lines import Lines, Query
 
@@ -55,6 +57,7 @@ class Question:
     order: tuple[Order, ...]
     arguments: Mapping[Leaf, str]
     cuboid: Callable[[Sequence[str], Sequence[Term]], Query]
+    fetch: Callable[[Query], pa.Table] = Query.fetch  # the quickest way to run a query over `lines`
     repeats: bool = False  # a fact has a row for each of its members, or only a part of its weight
 
     @property

@@ -100,7 +100,7 @@ def read_rows(question: Question, states: States) -> pa.Table:
             f"{state.argument if state.function == DISTINCT else state.sql} AS {identifier(state.name)}"
             for state in states.types
         ]
-        return rows.select(", ".join([identifiers(question.keys), *columns]), "GROUP BY ALL").fetch()
+        return question.fetch(rows.select(", ".join([identifiers(question.keys), *columns]), "GROUP BY ALL"))
     table = rows.select(question.keys)
     for state in states.types:
         if state.column is None:

@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from starlode.cube.binding.measures import _ALIAS, arithmetic
+from starlode.cube.binding.measures import arithmetic, split_alias
 from starlode.cube.bound import Leaf, Measure, Operation, Value, is_additive
 from starlode.mining.cubing.question import COUNT
 from starlode.mining.inputs.table import TableSource
@@ -27,8 +27,9 @@ class TableMeasures:
         name = text = text.strip()
         if self._is_column(text):
             name = self._source.column(text) if text.casefold() != COUNT else COUNT
-        elif alias := _ALIAS.fullmatch(text):
-            text, name = alias[1], alias[2] or alias[3].replace('""', '"')
+        else:
+            text, alias = split_alias(text)
+            name = alias or text
         value = self.value(text)
         self._named.setdefault(name.casefold(), value)
         return Measure(name, value)
