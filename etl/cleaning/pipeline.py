@@ -1,6 +1,7 @@
 """A source's rows part-way through cleaning: a SELECT that each step wraps in another."""
 
 import hashlib
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from starlode.warehouse.errors import ModelError, UsageError, suggest
 from starlode.warehouse.model.model import ModelFile, Place
 from starlode.warehouse.quoting import identifier, identifiers
 from starlode.warehouse.text import counted
+
+_serial = itertools.count()
 
 Effect = Literal["changed", "flagged", "filtered out", "rejected", "added"]
 
@@ -136,10 +139,20 @@ class Pipeline:
         self.select(f"*, {condition} AS {identifier(flag)}")
         self.select(f"*, {identifier(flag)} AS {self._mark(column, step, 'flagged')}")
 
-    def remove(self, step: str, column: str | None, condition: str, effect: Effect = "filtered out") -> None:
+    def remove(
+        self,
+        step: str,
+        column: str | None,
+        condition: str,
+        effect: Effect = "filtered out",
+        *,
+        is_costly: bool = False,
+    ) -> None:
         """Leave out the rows where `condition` is true."""
         mark = self._mark(column, step, effect)
         self.select(f"*, {condition} AS {mark}")
+        if is_costly:
+            self.hold()
         self._settle(f"WHERE {mark} IS NOT TRUE")
 
     def multiply(self, step: str, factor: int) -> None:
@@ -147,6 +160,16 @@ class Pipeline:
         if self._count:
             [(rows,)] = self.fetch(f"SELECT count(*) FROM ({self.sql})")
             self.steps.append(Step(None, step, rows * (factor - 1), "added"))
+
+    def hold(self) -> None:
+        """Work out the rows once, so that later scans need not repeat a costly step.
+
+        Rows that are not counted are those of earlier loads, which may never be scanned at all.
+        """
+        if self._count:
+            table = f"_cleaned_{next(_serial)}"
+            self._connection.execute(f"CREATE TABLE {table} AS {self.sql}")
+            self.sql = f"SELECT * FROM {table}"
 
     def finish(self) -> None:
         if self._marks:

@@ -70,8 +70,9 @@ def duplicates(rows: Pipeline, rule: Duplicates, earlier: str | None) -> None:
         repeats = f"({repeats} OR EXISTS (FROM ({seen}) WHERE {same}))"
     if rule.action == "flag":
         rows.flag("duplicates", None, rows.new_column(DUPLICATE_FLAG, "duplicates"), repeats)
+        rows.hold()
     else:
-        rows.remove("duplicates", None, repeats)
+        rows.remove("duplicates", None, repeats, is_costly=True)
 
 
 def sample(rows: Pipeline, rule: Sample) -> None:
@@ -89,6 +90,5 @@ def sample(rows: Pipeline, rule: Sample) -> None:
         f"{identifier(c)}::DOUBLE" if rows.types[c].startswith("DECIMAL") else identifier(c) for c in columns
     ]
     share = Decimal(rule.share.rstrip("% ")) / (100 if rule.share.endswith("%") else 1)
-    rows.remove(
-        "sample", None, f"md5_number_lower(concat_ws('|', {', '.join(parts)})) >= {int(share * 2**64)}"
-    )
+    drawn = f"md5_number_lower(concat_ws('|', {', '.join(parts)}))"
+    rows.remove("sample", None, f"{drawn} >= {int(share * 2**64)}", is_costly=not rule.by)
