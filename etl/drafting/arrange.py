@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from starlode.etl.drafting import vocabulary as known
 from starlode.etl.drafting.kinds import GROUPED, SUMMED, Kind
 from starlode.etl.drafting.links import FOUND_IF_NAMED, found_share
-from starlode.etl.drafting.names import about_same, roots, subject
+from starlode.etl.drafting.names import about_same, subject
 from starlode.etl.drafting.table import Column, Link, Table
 
 
@@ -115,12 +115,12 @@ def _extends_another(table: Table, tables: Sequence[Table], plan: Arrangement) -
 
 def _bridges(table: Table, plan: Arrangement) -> list[Bridge]:
     """The ways in which a table of nothing but identifiers may pair things. Facts take those that fit."""
-    columns = [
-        column for column in table.columns.values() if (column.name,) != table.key or len(table.columns) == 2
-    ]
-    columns = [
-        column for column in columns if not (column.values.is_date and known.SIDE_DATE.among(column.terms))
-    ]
+
+    def is_bookkeeping(column: Column) -> bool:
+        is_own_key = table.key == (column.name,) and len(table.columns) > 2
+        return is_own_key or (column.values.is_date and known.CHANGED.among(column.terms))
+
+    columns = [column for column in table.columns.values() if not is_bookkeeping(column)]
     if any(column.kind is not Kind.ID for column in columns) or len(table.links) > 2:
         return []
     return [
@@ -133,26 +133,23 @@ def _bridges(table: Table, plan: Arrangement) -> list[Bridge]:
 
 def _headers(fact: Table, plan: Arrangement) -> list[Table]:
     """The documents to which the rows of `fact` belong."""
+
+    def is_document(table: Table) -> bool:
+        # A list of returns, say, refers to few of the sales, and has no amounts of its own.
+        is_larger_fact = (
+            table.rows >= fact.rows and table.links and table.of_kind({Kind.AMOUNT, Kind.QUANTITY})
+        )
+        return known.DOCUMENT.among(subject(table.noun)[-1:]) or bool(
+            is_larger_fact and not fact.of_kind(SUMMED)
+        )
+
+    def is_event(table: Table) -> bool:
+        return not all(known.SIDE_DATE.among(date.terms) for date in table.of_kind({Kind.DATE}))
+
     targets = [plan.tables[link.target] for link in fact.links if link.target not in plan.calendars]
     dated = [table for table in targets if _is_dated(table, plan) and not table.parent]
-    found = [
-        table
-        for table in dated
-        if roots(subject(table.name))[-1:]
-        in [roots((term,)) for term in subject(table.noun) if term in known.DOCUMENT]
-        or (
-            table.rows >= fact.rows
-            and table.links
-            and table.of_kind({Kind.AMOUNT, Kind.QUANTITY})
-            and not fact.of_kind(SUMMED)
-        )
-    ]
+    found = list(filter(is_document, dated))
     if found or _is_dated(fact, plan):
         return found
     # Lines without a date have theirs on the document, which is the largest dated table that they refer to.
-    events = [
-        table
-        for table in dated
-        if not all(known.SIDE_DATE.among(c.terms) for c in table.of_kind({Kind.DATE}))
-    ]
-    return sorted(events, key=lambda table: (bool(table.links), table.rows))[-1:]
+    return sorted(filter(is_event, dated), key=lambda table: (bool(table.links), table.rows))[-1:]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from starlode.etl.drafting.arrange import Arrangement
+from starlode.etl.drafting.arrange import Arrangement, Bridge
 from starlode.etl.drafting.dimensions import table_dimension
 from starlode.etl.drafting.document import Block, named_columns, one_or_list
 from starlode.etl.drafting.joins import Joins
@@ -17,39 +17,37 @@ from starlode.etl.drafting.table import Column, Table
 def linked_roles(
     sketch: Sketch, plan: Arrangement, joins: Joins, table: Table, free: list[Column]
 ) -> Iterator[Role]:
+    """A role for each foreign key: named for its dimension, or for the column if that says more."""
     namer = Namer()
     for link in table.links:
         columns = tuple(table.columns[name] for name in link.columns)
-        if plan.is_member_table(link.target) and all(column in free for column in columns):
-            target = plan.tables[link.target]
-            dimension = table_dimension(sketch, joins, target)
-            about = subject(columns[0].own_name)
-            is_plain = len(columns) > 1 or not about or about_same(columns[0].own_name, target.key[0])
-            is_plain = is_plain or roots(about) == roots(subject(target.name))[-len(about) :]
-            wanted = namer.take(
-                *([dimension] if is_plain else []),
-                plain_name(about, dimension),
-                f"{columns[0].origin}_{dimension}",
-            )
-            free[:] = [column for column in free if column not in columns]
-            yield Role(
-                sketch.role_name(wanted, dimension), dimension, columns, one_or_list(list(link.columns))
-            )
+        if not plan.is_member_table(link.target) or not all(column in free for column in columns):
+            continue
+        free[:] = [column for column in free if column not in columns]
+        target = plan.tables[link.target]
+        dimension = table_dimension(sketch, joins, target)
+        choices = [plain_name(subject(columns[0].own_name), dimension), f"{columns[0].origin}_{dimension}"]
+        if len(columns) > 1 or _only_names(columns[0], target):
+            choices.insert(0, dimension)
+        name = sketch.role_name(namer.take(*choices), dimension)
+        yield Role(name, dimension, columns, one_or_list(list(link.columns)))
+
+
+def _only_names(column: Column, target: Table) -> bool:
+    """Whether it says no more than which table it refers to: customer_id, but not ship_to_id."""
+    about = roots(subject(column.own_name))
+    return (
+        not about
+        or about == roots(subject(target.name))[-len(about) :]
+        or about_same(column.own_name, target.key[0])
+    )
 
 
 def bridged_roles(sketch: Sketch, plan: Arrangement, joins: Joins, table: Table) -> Iterator[Role]:
-    reached = {link.target for link in table.links}
+    """A role for each dimension that the fact reaches only through a table of pairs."""
+    reached = {table.name, *(link.target for link in table.links)}
     for bridge in plan.bridges:
-        targets = {link.columns[0]: link.target for link in bridge.table.links}
-        own = {link.target: table.columns[link.columns[0]] for link in table.links}
-        own |= {table.name: table.columns[table.key[0]]} if table.key else {}
-        found = [own.get(targets.get(name, "")) or table.find(name) for name in bridge.match]
-        names = [column.name for column in found if column]
-        if None in found or bridge.link.target in (*reached, table.name):
-            continue
-        if found_share(bridge.table, bridge.match, table, names) < (
-            0.01 if targets.keys() >= set(bridge.match) else FOUND_IF_NAMED
-        ):
+        if bridge.link.target in reached or not (names := _matched_by(bridge, table)):
             continue
         joins.use(bridge.table)
         reached.add(bridge.link.target)
@@ -59,6 +57,21 @@ def bridged_roles(sketch: Sketch, plan: Arrangement, joins: Joins, table: Table)
             through["match"] = one_or_list(list(bridge.match))
         comment = f"A row can have several. It counts under each {dimension}, and once in any total."
         yield Role(dimension, dimension, (), one_or_list(names), Block(bridge=through), comment)
+
+
+def _matched_by(bridge: Bridge, table: Table) -> list[str]:
+    """The fact's columns for those that the bridge matches: keys of the same table, or of the same name."""
+    targets = {link.columns[0]: link.target for link in bridge.table.links}
+    keys = {link.target: table.columns[link.columns[0]] for link in table.links}
+    keys |= {table.name: table.columns[table.key[0]]} if table.key else {}
+    found = [keys.get(targets.get(name, "")) or table.find(name) for name in bridge.match]
+    names = [column.name for column in found if column]
+    if len(names) < len(found):
+        return []
+    is_linked = all(targets.get(name) in keys for name in bridge.match)
+    return (
+        names if is_linked or found_share(bridge.table, bridge.match, table, names) >= FOUND_IF_NAMED else []
+    )
 
 
 def conformed_roles(

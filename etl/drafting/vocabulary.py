@@ -63,7 +63,7 @@ SIDE_DATE = Words(
     "birth* dob born geburt* naissance nacimiento signup joined since registered updated modified due ship* "
     "deliver* required end *liefer* livraison entrega"
 )
-CHANGED = Words("updated modified changed effective from geandert gultig modifie actualizado")
+CHANGED = Words("update updated modified changed effective from geandert gultig modifie actualizado")
 MONTH_NAMES = (
     Words("jan januar january janv janvier ene enero gen gennaio janeiro januari"),
     Words("feb februar february fev fevr fevrier febrero febbraio fevereiro februari"),
