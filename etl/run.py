@@ -28,6 +28,7 @@ from starlode.warehouse.store.manifest import DataFile, Table
 FILE_ROWS = 500_000  # in one file of a fact: an update rewrites no more than this
 SMALL_FILES = 8  # so many files under half that size are merged
 
+_LOG_DICTIONARY = 4_096  # a log is seldom read, and trying larger dictionaries is a fifth of writing it
 _VALUE_ERRORS = (duckdb.ConversionException, duckdb.InvalidInputException, duckdb.OutOfRangeException)
 
 
@@ -95,15 +96,24 @@ class Run:
         """A table as the previous load left it."""
         return self.parent.tables.get(name) if self.parent else None
 
-    def write(self, table: str, select: str, date_keys: Sequence[str] = ()) -> DataFile:
-        return self.draft.write(_folder(table), select, date_keys=date_keys, connection=self.connection)
+    def write(
+        self, table: str, select: str, ranges: Sequence[str] = (), dictionary_limit: int | None = None
+    ) -> DataFile:
+        """Record the least and greatest value of the keys `ranges`."""
+        return self.draft.write(
+            _folder(table),
+            select,
+            date_keys=ranges,
+            dictionary_limit=dictionary_limit,
+            connection=self.connection,
+        )
 
     def replace(self, table: str, select: str) -> None:
         self.tables[table] = Table(columns=self.columns(select), files=(self.write(table, select),))
 
     def append(self, name: str, table: Table, select: str) -> Table:
-        """Write `select` as one more file of `table`, which it returns."""
-        file = self.write(name, select)
+        """Write `select` as one more file of a log, such as a source's copy."""
+        file = self.write(name, select, dictionary_limit=_LOG_DICTIONARY)
         return msgspec.structs.replace(table, files=(*table.files, file)) if file.rows else table
 
     def compacted(self, name: str, table: Table) -> Table:

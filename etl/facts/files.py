@@ -1,4 +1,8 @@
-"""A fact's files: each ordered by the first date role, and small enough to rewrite."""
+"""A fact's files: each ordered by the first date role, and small enough to rewrite.
+
+Where a file is written without a sort, threads may interleave its row groups. Each of those still covers
+a narrow range of dates, which is what lets a query skip it.
+"""
 
 import math
 from collections.abc import Iterator, Sequence

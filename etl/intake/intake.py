@@ -132,7 +132,7 @@ class _Intake:
     ) -> None:
         run, name, copy = self._run, self._name, self._copy
         summary, earlier = run.summaries[name], run.sources[name].readings
-        summary.read = batch.rows + batch.rejected
+        summary.read, summary.filtered = batch.rows + batch.rejected + batch.skipped, batch.skipped
         summary.notes += batch.notes
         if self._resettled:
             self._reshape(batch.columns, [reading.series for reading in readings])

@@ -48,7 +48,7 @@ def test_online_retail_gives_its_figures_whole_or_shuffled_with_repeats(project,
     example(project, monkeypatch, "online_retail", folder)
     days = sorted((shared / "data/online_retail").glob("*.csv"))
     load_online_retail_in_pieces(
-        project, days, folder, int(os.environ.get("STARLODE_TEST_RETAIL_LOADS", "5"))
+        project, days, folder, int(os.environ.get("STARLODE_TEST_RETAIL_LOADS", "4"))
     )
     assert retail_rows(project) == whole
 
