@@ -104,7 +104,8 @@ def time_command(dimensions: int, options: argparse.Namespace) -> list[object]:
         refusal = subprocess.run(
             command, capture_output=True, text=True, timeout=options.timeout, preexec_fn=_cap_memory, **place
         )
-        refused = f"{time.perf_counter() - start:.1f} s" if "--min-count" in refusal.stderr else "no refusal"
+        refused = f"{time.perf_counter() - start:.1f} s"
+        assert "--min-count" in refusal.stderr, refusal.stderr
     return [dimensions, f"{cold.seconds:.1f} s", f"{warm.seconds:.1f} s", f"{warm.peak_mb:,.0f} MB", refused]
 
 
