@@ -11,7 +11,7 @@ import duckdb
 from starlode.etl.feed import find_column, value_sql
 from starlode.etl.feeds.lookup import plan_lookup
 from starlode.etl.feeds.sql import over
-from starlode.etl.lineage import LINEAGE, own_columns
+from starlode.etl.lineage import LINEAGE, is_working_name, own_columns
 from starlode.etl.rows import empty
 from starlode.etl.run import columns_of
 from starlode.etl.state import SourceQuery
@@ -96,7 +96,7 @@ class Binder:
             known = [column for source in query.inputs for column in self.columns[source]]
             self._refused(place, error, f"The `sql` of {name}", known)
             return None
-        if taken := [column for column in columns if column.casefold() in LINEAGE]:
+        if taken := [column for column in columns if is_working_name(column)]:
             self._problems.add(
                 place, f"Loading needs the column name {taken[0]!r} itself.", "Choose another."
             )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import msgspec
 
 from starlode.etl.binding import Binder, parse_queries, problems_of
-from starlode.etl.lineage import copy_table, own_columns
+from starlode.etl.lineage import copy_table, own_columns, stored_columns
 from starlode.etl.reading import Pinned, Reader
 from starlode.etl.state import LoadState
 from starlode.warehouse.connection import Connection
@@ -33,7 +33,7 @@ def glance(
     columns, unreadable = {}, []
     for name in (name for name, source in sources.items() if source.kind != "sql"):
         try:
-            columns[name] = _columns(Reader.of(connection, model_file, name), loaded, whole)
+            columns[name] = stored_columns(_columns(Reader.of(connection, model_file, name), loaded, whole))
         except DataError as error:
             unreadable.append(error)
     binder = Binder(connection, model_file, star, problems)

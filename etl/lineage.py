@@ -8,11 +8,22 @@ Every row of a source carries four columns from its stored copy to the star:
     _id     `_file` and `_row` as one number, which is all that a fact row keeps
 """
 
+import re
+from collections.abc import Mapping
+
 from starlode.etl.state import LoadState
 from starlode.warehouse.quoting import identifier, literal
 from starlode.warehouse.store.snapshot import Snapshot
 
 LINEAGE = {"_id": "BIGINT", "_file": "INTEGER", "_row": "BIGINT", "_load": "INTEGER"}
+
+# The columns that the stages of a load put beside a source's own; a test keeps the list complete.
+_WORKING_NAME = re.compile(
+    r"_(again|alike|at|current|fact|fate|file|first|from|group|id|kept|key|latest|load|new|nth|other|path"
+    r"|present|rises|row|rows|seen|series|set|side|since|stage|stale|stays|successor|surplus|value|votes"
+    r"|traced\w*|[a-z]+(_\d+)+)",
+    re.IGNORECASE,
+)
 
 CELLS = 2**10  # the lowest bits of an id tell apart the rows unpivoted from one row
 ROWS = 2**31
@@ -33,6 +44,21 @@ def file_and_row(id: int) -> tuple[int, int]:
 
 def copy_table(source: str) -> str:
     return f"source/{source}"
+
+
+def is_working_name(name: str) -> bool:
+    return bool(_WORKING_NAME.fullmatch(name))
+
+
+def stored_columns(columns: Mapping[str, str]) -> dict[str, str]:
+    """The columns as read, with `source` in front of any name that loading needs itself."""
+    taken, stored = {name.casefold() for name in columns}, {}
+    for name, kind in columns.items():
+        free = name
+        while is_working_name(free) or (free != name and free.casefold() in taken):
+            free = f"source{free if free.startswith('_') else '_' + free}"
+        stored[free] = kind
+    return stored
 
 
 def own_columns(columns: dict[str, str]) -> dict[str, str]:

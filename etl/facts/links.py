@@ -85,7 +85,8 @@ class Linker:
             ("facts", fact.name, "dimensions", link.role),
             f"{shown(value)} in {run.where(run.model.facts[fact.name].source, id)} is not a date{others}.",
             "A date role takes dates, timestamps and YYYYMMDD numbers. Correct the value, or name the "
-            "source's `date_format` or `nulls`. For a spreadsheet's day numbers, say `types: {COLUMN: date}`.",
+            "source's `date_format` or `nulls`. For a spreadsheet's day numbers, use "
+            "`types: {COLUMN: date}`.",
         )
 
     def _project(self, rows: str) -> str:

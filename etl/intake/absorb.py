@@ -69,8 +69,14 @@ def _of_series(run: Run, source: str, rows: str, series: set[int] | frozenset[in
 
 
 def _held(run: Run, copy: Copy, delivery: Delivery, series: set[int]) -> str:
-    """The rows that these series had when they were last read."""
-    rows = without_ids(_of_series(run, copy.source, copy.log, series), copy.departed)
+    """The rows that these series had when they were last read.
+
+    Without a key to match by, a kept row that comes back is no news either.
+    """
+    source = copy.source
+    rows = _of_series(run, source, copy.rows, series)
+    if run.model.sources[source].on_change != "append" or matches_by_key(run, source, copy.columns):
+        rows = without_ids(rows, copy.departed)
     if delivery.cursor:
         cursor = identifier(delivery.cursor)
         start = f"(SELECT min({cursor}) FROM ({delivery.rows}))"
@@ -85,11 +91,13 @@ def _part_with(run: Run, copy: Copy, delivery: Delivery, series: set[int], lost:
     """Record the rows that their files no longer have, as the model says."""
     source, summary = copy.source, run.summaries[copy.source]
     rule = run.model.sources[source].on_change
+    if lost and rule == "append":
+        lost = run.keep_any(without_ids(lost, copy.departed))
     if lost and (replaces := series if rule == "replace" else delivery.replaces):
         replaced = lost if replaces >= series else with_ids(_of_series(run, source, copy.log, replaces), lost)
         summary.deleted += copy.depart(replaced, "deleted")
         lost = run.keep_any(without_ids(lost, replaced))
-    if lost and matches_by_key(run, source, copy.columns):
+    if lost and (rule == "append" or matches_by_key(run, source, copy.columns)):
         copy.depart(lost, "kept")
-    elif lost and rule is None:
+    elif lost:
         raise rows_lost(run, source, lost)

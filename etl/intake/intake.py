@@ -12,10 +12,10 @@ from starlode.etl.intake.copy import Copy
 from starlode.etl.intake.readers import feeds_a_fact, matches_by_key
 from starlode.etl.intake.supersede import reconsider, supersede
 from starlode.etl.intake.survey import Survey
-from starlode.etl.lineage import row_id
+from starlode.etl.lineage import row_id, stored_columns
 from starlode.etl.reading import Batch, Pinned, Reader
 from starlode.etl.rejects import Rejects
-from starlode.etl.rows import with_ids
+from starlode.etl.rows import named, with_ids
 from starlode.etl.run import Run
 from starlode.etl.state import Reading, SourceState, as_stored
 from starlode.warehouse.errors import UsageError
@@ -94,7 +94,8 @@ class _Intake:
         run, name, source = self._run, self._name, self._source
         whole = self._resettled or run.changed("model", "sources", name, "cursor")
         batch = self._reader.read_database(None if whole else self._pinned)
-        cursor = find_column(source.cursor, batch.columns) if source.cursor else None
+        stored = dict(zip(batch.columns, stored_columns(batch.columns), strict=True))
+        cursor = stored.get(find_column(source.cursor, stored) or "") if source.cursor else None
         if cursor and source.on_change == "replace":
             message = (
                 "Reading from a `cursor` cannot see deleted rows, so `on_change: replace` cannot be kept."
@@ -134,9 +135,10 @@ class _Intake:
         summary, earlier = run.summaries[name], run.sources[name].readings
         summary.read, summary.filtered = batch.rows + batch.rejected + batch.skipped, batch.skipped
         summary.notes += batch.notes
+        columns = stored_columns(batch.columns)
         if self._resettled:
-            self._reshape(batch.columns, [reading.series for reading in readings])
-        copy.widen(batch.columns)
+            self._reshape(columns, [reading.series for reading in readings])
+        copy.widen(columns)
         run.update_source(name, pinned=as_stored(batch.pinned), readings=(*earlier, *readings))
         if not cursor:
             self._rejects.forget(name, "reading", {reading.series for reading in readings})
@@ -144,9 +146,9 @@ class _Intake:
             id = row_id(f"_file + {len(earlier)}", "_row")
             self._rejects.add(name, "reading", f"SELECT *, {id} AS _id FROM {batch.rejects}", summary.read)
         run.update_source(name, readings=earlier)
-        absorb(
-            run, copy, Delivery(f"FROM {batch.relation}", batch.rows, readings, frozenset(replaced), cursor)
-        )
+        renamed = named(dict(zip(columns, map(identifier, batch.columns), strict=True)))
+        rows = f"SELECT {renamed}, _file, _row FROM {batch.relation}"
+        absorb(run, copy, Delivery(rows, batch.rows, readings, frozenset(replaced), cursor))
         batch.close()
 
     def _without_dropped(self, columns: dict[str, str]) -> dict[str, str]:

@@ -36,7 +36,9 @@ def matches_by_key(run: Run, source: str, columns: Iterable[str]) -> bool:
 
 def implied_key(run: Run, source: str, columns: Iterable[str]) -> list[str]:
     """SQL and cleaning know nothing of keys, so a row that its file has replaced must go before them."""
-    return row_key(run, source, columns) if _queries(run, source) or run.model.sources[source].clean else []
+    is_filtered = _queries(run, source) or run.model.sources[source].clean
+    is_keyed = all(run.model.facts[name].key for name in facts_fed(run, source))
+    return row_key(run, source, columns) if is_filtered and is_keyed else []
 
 
 def row_key(run: Run, source: str, columns: Iterable[str]) -> list[str]:

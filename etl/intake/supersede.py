@@ -68,5 +68,5 @@ def rows_lost(run: Run, source: str, ids: str) -> DataError:
         f"{source} no longer has {counted(count, 'row')} loaded before, such as {run.where(source, id)}.",
         "Say what that means, on the source: `on_change: replace` deletes such rows, and "
         "`on_change: append` keeps them and adds the new ones. With a `key`, rows are updated and the "
-        "missing ones kept.",
+        "missing ones kept; where `sql` or a bridge reads the source, put the key on the source.",
     )

@@ -1,11 +1,13 @@
 """Upserts, exact numbers, bridges and the layout of a fact's files."""
 
+import re
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
 from starlode.etl import run
-from starlode.etl.lineage import source_rows
+from starlode.etl.lineage import is_working_name, source_rows
 
 HEADER = "id,day,quantity,price"
 
@@ -175,3 +177,20 @@ def test_files_cover_separate_dates_in_order(shop, monkeypatch, months):
     shop.load()
     assert [file.ranges["date_key"][0] for file in shop.files("fact_sales")] == [20240101, 20240501, 20240901]
     assert shop.sql("SELECT date_key // 100 % 100 FROM fact_sales") == [(month,) for month in range(1, 13)]
+
+
+def test_a_source_may_use_the_names_that_loading_uses(project):
+    folder = Path(run.__file__).parent
+    parts = ["*.py", "intake/*.py", "feeds/*.py", "dimensions/*.py", "facts/*.py"]
+    code = "".join(path.read_text() for part in parts for path in folder.glob(part))
+    names = sorted({*re.findall(r"(?:AS |\")(_[a-z]+)\b", code), "_key_1", "_role_0_1"})
+    assert [name for name in names if not is_working_name(name)] == []
+    project.model("""
+        sources: {lines: lines.csv}
+        facts:
+          sales: {source: lines, key: id, measures: {amount: sum(amount + source_side)}}
+    """)
+    for amount in (1, 2):
+        project.write("lines.csv", ",".join(["id", "amount", *names]), f"1,{amount}" + ",10" * len(names))
+        project.load()
+        assert project.value("SELECT sum(amount) FROM fact_sales") == 10 + amount

@@ -255,3 +255,16 @@ def test_a_first_export_may_have_no_rows_but_needs_columns(shop):
     shop.write("in/a.csv", HEADER, *JANUARY)
     shop.load()
     assert amounts(shop) == [10, 20, 30]
+
+
+def test_appended_rows_outlast_a_new_setting_and_do_not_double_when_they_come_again(shop):
+    on_source(shop, "on_change: append")
+    shop.load()
+    shop.write("in/a.csv", HEADER, "4,2024-01-04,40")
+    shop.load()
+    on_source(shop, "types: {id: text}")
+    shop.load()
+    assert amounts(shop) == [10, 20, 30, 40]
+    shop.write("in/a.csv", HEADER, JANUARY[0], "5,2024-01-05,50")
+    shop.load()
+    assert amounts(shop) == [10, 20, 30, 40, 50]
