@@ -27,6 +27,9 @@ _MODULES = {
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from starlode.mining.address_space import reserve_little
+
+    reserve_little()
     return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
 
 

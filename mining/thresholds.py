@@ -10,14 +10,16 @@ from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Context, Decimal, InvalidOperation
 from typing import NoReturn, TypeVar
 
+from starlode.warehouse.connection import memory_limit
 from starlode.warehouse.errors import UsageError
 from starlode.warehouse.text import counted
 
-MAX_RESULTS = 10_000_000
+_BYTES_A_RESULT = 500  # of a limit on memory: a rule takes 150, and the libraries a share
+MAX_RESULTS = min(10_000_000, (memory_limit() or 2**63) // _BYTES_A_RESULT)
 DEFAULT_TOP = 100
 
 _FIRST_LIMIT = 200_000  # on each trial while looking for the top results
-_NEAR_ENOUGH = 1.1  # a threshold that fits is suggested once one this much lower is known not to
+_NEAR_ENOUGH = 1.2  # a threshold that fits is suggested once one this much lower is known not to
 
 Share = float | str
 T = TypeVar("T")

@@ -30,7 +30,6 @@ _SUPPORTS = {
     "bms1": (60, 36),
     "retail": (89, 5),
     "T10I4D100K": (100, 10),
-    GENERATED: (500, 50),
 }
 
 CASES = [
@@ -43,6 +42,8 @@ CASES = [
     *(Case("rules", "chess", count, 0.9) for count in (2400, 1918)),
     *(Case("rules", "mushroom", count, 0.9) for count in (2400, 1625)),
     *(Case("rules", name, count) for name in list(_SUPPORTS)[2:] for count in _SUPPORTS[name]),
+    Case("frequent", GENERATED, 500),
+    *(Case(kind, GENERATED, 50) for kind in ("frequent", "closed", "maximal", "rules")),
     *(Case("sequences", "SIGN", count) for count in (146, 73)),
     *(Case("sequences", "LEVIATHAN", count) for count in (292, 117)),
 ]

@@ -53,7 +53,7 @@ def report_refusals() -> None:
         done = subprocess.run(
             [_STARLODE, "mine", *command.split(), "--min-count", count, "--output", output],
             cwd=SHARED_DATA,
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (_CAP, _CAP)),
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (_CAP, _CAP)),
             capture_output=True,
             text=True,
         )

@@ -9,7 +9,7 @@ from benchmarks.measure import print_table
 from benchmarks.patterns.cases import Case, lines
 from benchmarks.patterns.tools import Digest, Tool, tools_for
 
-_SECONDS_A_TOOL = 0.6  # a case is run again until this much time has gone into it
+_SECONDS_A_TOOL = 0.3  # a case is run again until this much time has gone into it
 _MOST_RUNS = 9
 
 

@@ -86,8 +86,8 @@ def itemsets(
         if isinstance(finder, Apriori):
             finder.with_candidates = show_candidates
         found, notes = _solve(finder, threshold, total, request, catalogue if strip else None)
+        table = pa.table({"items": found.items.named(catalogue.names), **frequencies(found.counts, total)})
 
-    table = pa.table({"items": found.items.named(catalogue.names), **frequencies(found.counts, total)})
     if show_candidates:
         table = table.add_column(0, "size", pa.array(found.items.sizes))
         table = table.append_column("frequent", pa.array(found.counts >= threshold.min_count(total)))

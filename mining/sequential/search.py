@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from starlode.mining.kernels import Array, Budget, exhausted, kernel, on_all_cores, signed, step, with_room
-from starlode.mining.lists import Lists, group, starts_of
+from starlode.mining.lists import Lists, code_type, group, starts_of
 from starlode.mining.ranking import largest_first
 from starlode.mining.sequential.events import Sequences
 from starlode.mining.sequential.extend import (
@@ -57,6 +57,14 @@ class Log(NamedTuple):
         return Patterns(
             Lists(starts, _expand(log, order, starts, self.codes)), log["count"].take(order).astype(np.int64)
         )
+
+
+def as_events(steps: Lists, names: int) -> tuple[Array, Lists]:
+    """Where each pattern starts among the events, and the items of those."""
+    starts, items = np.zeros(len(steps.starts), np.int32), np.empty(len(steps.values), code_type(names))
+    events = np.empty(np.count_nonzero(steps.values & 1) + 1, np.int32)
+    _split_events(steps, starts, events, items)
+    return starts, Lists(events, items)
 
 
 def search(sequences: Sequences, searched: Array, limits: Limits, limit: int) -> Log | None:
@@ -207,3 +215,14 @@ def _expand(log: Array, order: Array, starts: Array, codes: Array) -> Array:
             steps[place] = 2 * codes[log[entry].extension >> 1] + (log[entry].extension & 1)
             entry = log[entry].parent
     return steps
+
+
+@kernel
+def _split_events(steps: Lists, starts: Array, events: Array, items: Array) -> None:
+    event = 0
+    for row in range(len(starts) - 1):
+        for place in range(steps.starts[row], steps.starts[row + 1]):
+            items[place], events[event] = steps.values[place] >> 1, place
+            event += steps.values[place] & 1
+        starts[row + 1] = event
+    events[event] = len(items)

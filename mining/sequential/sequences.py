@@ -15,13 +15,13 @@ from starlode.mining.inputs.items import Coded, ItemLines
 from starlode.mining.inputs.shapes import shape
 from starlode.mining.inputs.table import Names, as_list
 from starlode.mining.kernels import Array
-from starlode.mining.lists import Lists, code_type
+from starlode.mining.lists import Lists
 from starlode.mining.ranking import largest_first
 from starlode.mining.results import frequencies, result_of
 from starlode.mining.sequential.events import Sequences
 from starlode.mining.sequential.extend import Limits
 from starlode.mining.sequential.rules import NextEvents, split_last_events
-from starlode.mining.sequential.search import Log, Patterns, search
+from starlode.mining.sequential.search import Log, Patterns, as_events, search
 from starlode.mining.thresholds import MAX_RESULTS, Share, Threshold, find_top, read_share, refuse
 from starlode.warehouse.connection import reading
 from starlode.warehouse.errors import UsageError
@@ -107,12 +107,13 @@ def sequences(
             found = attempted
         else:
             refuse(lambda count: run(count, threshold.max_results) is not None, "sequence", threshold, total)
+        table = _table(found, catalogue, total, threshold.top)
 
     if top is None:
         notes += threshold.notes(
             _size(found), total, what, f"a confidence of {confidence:.4g}" * bool(confidence)
         )
-    return result_of(_table(found, catalogue, total, threshold.top), [*coded.notes, *histories.notes, *notes])
+    return result_of(table, [*coded.notes, *histories.notes, *notes])
 
 
 def _durations(
@@ -156,12 +157,11 @@ def _size(found: Patterns | NextEvents) -> int:
 
 def _table(found: Patterns | NextEvents, catalogue: Catalogue, total: int, top: int | None) -> pa.Table:
     def events(steps: Lists) -> pa.Array:
-        starts = np.append(np.flatnonzero((steps.values & 1).astype(bool)), len(steps.values))
-        return Lists(starts, (steps.values >> 1).astype(code_type(len(catalogue)))).named(catalogue.names)
+        return as_events(steps, len(catalogue))[1].named(catalogue.names)
 
     def histories(steps: Lists) -> pa.Array:
-        starts = np.append(0, np.cumsum(steps.values & 1, dtype=np.int32)[steps.starts[1:] - 1])
-        return pa.ListArray.from_arrays(starts.astype(np.int32), events(steps))
+        starts, items = as_events(steps, len(catalogue))
+        return pa.ListArray.from_arrays(starts, items.named(catalogue.names))
 
     if isinstance(found, Patterns):
         return pa.table({"sequence": histories(found.steps), **frequencies(found.counts, total)})

@@ -55,6 +55,7 @@ class Mine:
         **options: Any,
     ) -> Result:
         """Call the miner `method` on the warehouse, or on other `data` whose result is to be saved there."""
+        miner = getattr(mining, method)  # first, since it chooses how Arrow allocates
         from starlode.api.sql import check_table_name
         from starlode.mining.inputs.warehouse import WarehouseSource
 
@@ -62,7 +63,7 @@ class Mine:
         if save is not None:
             check_table_name(cube.snapshot, save)
         source = WarehouseSource(cube, fact) if data is None else data
-        result: Result = getattr(mining, method)(source, *arguments, **options)
+        result: Result = miner(source, *arguments, **options)
         if save is not None:
             given = [
                 *map(repr, arguments),

@@ -49,7 +49,7 @@ def test_importing_the_package_loads_no_heavy_library():
 def test_a_fresh_process_runs_the_cached_kernels(capsys):
     exec(EVERY_MINER)
     again = python("-c", EVERY_MINER)
-    assert again.stdout == capsys.readouterr().out == "7\n8\n8\n199\n198\n199\n"
+    assert again.stdout == capsys.readouterr().out == "7\n9\n8\n199\n198\n199\n"
     assert "Compiling" not in again.stderr
 
 
