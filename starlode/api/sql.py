@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from starlode.cube.sql.database import CubeDatabase
 from starlode.warehouse.connection import reading
 from starlode.warehouse.errors import UsageError, suggest
 from starlode.warehouse.files import temporary_file
@@ -11,7 +12,7 @@ from starlode.warehouse.results.flat import write_parquet
 from starlode.warehouse.results.result import Result
 from starlode.warehouse.sql.database import Database
 from starlode.warehouse.sql.views import distinct_names, star_names
-from starlode.warehouse.store.manifest import Saved, Table
+from starlode.warehouse.store.manifest import Saved, SavedLevel, Table
 from starlode.warehouse.store.snapshot import Snapshot
 from starlode.warehouse.store.store import Store
 
@@ -20,7 +21,7 @@ _SAVE_WAIT_SECONDS = 3600  # a result may have taken long to compute, so it wait
 
 @lru_cache(maxsize=4)
 def database(snapshot: Snapshot) -> Database:
-    return Database(snapshot)
+    return CubeDatabase(snapshot)
 
 
 def check_table_name(snapshot: Snapshot, name: str) -> None:
@@ -32,7 +33,14 @@ def check_table_name(snapshot: Snapshot, name: str) -> None:
         raise UsageError(f"The star has a table named {name}.", hint="Choose another name.")
 
 
-def save(store: Store, origin: Snapshot, name: str, result: Result, description: str) -> int:
+def save(
+    store: Store,
+    origin: Snapshot,
+    name: str,
+    result: Result,
+    description: str,
+    level: SavedLevel | None = None,
+) -> int:
     """Keep `result`, which was computed from `origin`, in the place of any saved one of that name."""
     check_table_name(origin, name)
     with temporary_file() as rows:
@@ -47,7 +55,9 @@ def save(store: Store, origin: Snapshot, name: str, result: Result, description:
             parent = draft.parent or origin
             check_table_name(parent, name)
             table = Table(columns=draft.columns(select), files=(draft.write("saved", select),))
-            saved = _without(parent, name) | {name: Saved(table=table, snapshot=origin.loaded_in)}
+            saved = _without(parent, name) | {
+                name: Saved(table=table, snapshot=origin.loaded_in, level=level)
+            }
             detail = f"saved {name}: {description}" if description else f"saved {name}"
             draft.commit(parent.again("save", detail, saved))
     return table.rows

@@ -31,7 +31,7 @@ COMMANDS: dict[str, dict[str, str]] = {
         ("drill-down", "roll-up", "slice", "dice", "pivot", "drill-across", "drill-through", "back"), "steps"
     ),
     "Mine": {"mine": "mine"},
-    "Share": {"sql": "sql", "export": "sql", "drop": "sql"},
+    "Share": {"sql": "sql", "export": "sql", "drop": "sql", "serve": "serve", "user": "serve"},
 }
 
 _EXIT_CODES = ((BusyError, 75), (UsageError, 2), (ModelError, 2), (StarlodeError, 1))

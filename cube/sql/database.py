@@ -1,0 +1,114 @@
+"""The database that answers users' SQL, with the cube behind it."""
+
+import re
+import threading
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from starlode.cube.aggregates.stored import as_sources
+from starlode.warehouse.connection import cursor, reading
+from starlode.warehouse.errors import UsageError
+from starlode.warehouse.quoting import identifier
+from starlode.warehouse.results.result import Field, Result
+from starlode.warehouse.sql.database import Database, Parameters
+from starlode.warehouse.sql.guard import check_statement
+from starlode.warehouse.sql.views import distinct_names
+from starlode.warehouse.store.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from sqlglot import exp
+
+    from starlode.cube.sql.rewrite import Rewriter
+
+_EXPLAIN = re.compile(r"\s*explain(\s+analy[sz]e)?\s", re.IGNORECASE)
+_MAY_MEASURE = re.compile(r"\bmeasure\b", re.IGNORECASE)
+_MAY_GROUP = re.compile(r"\b(group|distinct|sum|count|min|max|avg)\b", re.IGNORECASE)
+
+
+class CubeDatabase(Database):
+    """Up to `held_bytes` of the aggregates and dimensions that the cube reads are kept in memory."""
+
+    def __init__(self, snapshot: Snapshot, held_bytes: int = 0, **settings: str | bool | int) -> None:
+        self.snapshot = snapshot
+        self._aggregates = [source.table for sources in as_sources(snapshot).values() for source in sources]
+        super().__init__(snapshot, self._aggregates, **settings)
+        self._room = held_bytes
+        self._held: set[str] = set()
+        self._holding = threading.Lock()
+
+    def query(self, statement: str, parameters: Parameters | None = None) -> Result:
+        if not _MAY_MEASURE.search(statement) and not (self._aggregates and _MAY_GROUP.search(statement)):
+            return super().query(statement, parameters)
+        explain = match[0] if (match := _EXPLAIN.match(statement)) else ""
+        connection = cursor(self.connection)
+        with reading():
+            check_statement(connection, statement[len(explain) :], self.names)
+        tree, has_measures = _parse(statement[len(explain) :])
+        written = None if has_measures else super().query(statement, parameters)
+        with reading():
+            if not tree or not (sql := self.rewrite(tree)):
+                return written or super().query(statement, parameters)
+            if explain:
+                plans = connection.execute(explain + sql, parameters).fetchall()
+                return Result.of([(line,) for _, plan in plans for line in plan.splitlines()], ["plan"])
+        try:
+            with reading():
+                relation = connection.sql(sql, params=parameters)
+        except UsageError:
+            if written is None:
+                raise
+            return written
+        # The text has been through sqlglot, which does not know all of DuckDB's SQL.
+        if written and written.relation().types != relation.types:
+            return written
+        fields = written.fields if written else [Field(name) for name in distinct_names(relation.columns)]
+        return Result(lambda: relation, fields)
+
+    def rewrite(self, tree: "exp.Expr", *, identify: bool = False) -> str | None:
+        """The SQL that answers a checked statement through the cube, if it should. Then `tree` is used up."""
+        rewritten = self._rewriter.rewrite(tree)
+        return rewritten.sql("duckdb", copy=False, comments=False, identify=identify) if rewritten else None
+
+    @cached_property
+    def _rewriter(self) -> "Rewriter":
+        from starlode.cube.cube import Cube
+        from starlode.cube.sql.rewrite import Rewriter
+
+        return Rewriter(Cube(self.snapshot, saved_levels=False), self._table_sql)
+
+    def _table_sql(self, name: str) -> str:
+        """Qualified, so that no WITH clause of the user's can stand in for it."""
+        table = self.snapshot.manifest.tables[name]
+        rows = f"({self.snapshot.select(name)})" if name in self._aggregates else f"main.{identifier(name)}"
+        held = f"held.{identifier(name)}"
+        is_fact = any(name == fact.table for fact in self.snapshot.star.facts.values())
+        with self._holding:
+            if name not in self._held and not is_fact and 0 < table.bytes <= self._room:
+                statements = f"CREATE SCHEMA IF NOT EXISTS held; CREATE TABLE {held} AS FROM {rows}"
+                cursor(self.connection).execute(statements)
+                self._held.add(name)
+                self._room -= table.bytes
+        return held if name in self._held else rows
+
+
+def _parse(statement: str) -> "tuple[exp.Expr | None, bool]":
+    """The tree, if sqlglot can read it as a query, and whether it has a MEASURE()."""
+    import sqlglot
+    from sqlglot import exp
+    from sqlglot.tokens import TokenType
+
+    from starlode.cube.sql.nodes import is_measure
+
+    try:
+        marks = [
+            token
+            for token in sqlglot.tokenize(statement, "duckdb")
+            if token.token_type == TokenType.PLACEHOLDER
+        ]
+        for number, mark in reversed(list(enumerate(marks, 1))):  # the cube may move and repeat them
+            statement = f"{statement[: mark.start]}${number} {statement[mark.end + 1 :]}"
+        tree = sqlglot.parse_one(statement, "duckdb")
+    except (sqlglot.errors.SqlglotError, RecursionError):
+        return None, False
+    has_measures = any(map(is_measure, tree.find_all(exp.Anonymous)))
+    return (tree if has_measures or isinstance(tree, exp.Query) else None), has_measures

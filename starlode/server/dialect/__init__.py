@@ -1,0 +1,1 @@
+"""PostgreSQL's SQL as DuckDB's. `translate` lists the steps."""
