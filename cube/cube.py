@@ -9,12 +9,14 @@ from starlode.cube.aggregates.stored import as_sources
 from starlode.cube.binding.bind import bind
 from starlode.cube.bound import BoundQuery
 from starlode.cube.catalog import Catalog
-from starlode.cube.engine import Engine
+from starlode.cube.engine import Engine, Files
 from starlode.cube.members import StoredMembers
 from starlode.cube.plan import Branch, Plan
+from starlode.cube.prune import needed_files
 from starlode.cube.query import Query
 from starlode.cube.rendering.render import Rendered, render
 from starlode.cube.route import needs, route
+from starlode.cube.saved_levels import with_saved_levels
 from starlode.cube.split import split
 from starlode.warehouse.results.result import Result
 from starlode.warehouse.store.snapshot import Snapshot
@@ -28,20 +30,24 @@ class Planned:
 
 
 class Cube:
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, *, saved_levels: bool = True) -> None:
         self.snapshot = snapshot
+        # The tables that the catalog describes: the snapshot's, with the levels that were saved.
+        self.extended = snapshot = with_saved_levels(snapshot) if saved_levels else snapshot
         self.catalog = Catalog(snapshot.manifest.model, snapshot.star, snapshot.manifest.tables)
         self.aggregates = as_sources(snapshot)
-        self.engine = Engine(snapshot)
+        self.engine = Engine(snapshot, [source.table for own in self.aggregates.values() for source in own])
         self.members = StoredMembers(self.catalog, self.engine, self.aggregates)
 
     def bind(self, query: Query) -> BoundQuery:
         return bind(query, self.catalog, self.members)
 
     def plan(self, query: Query) -> Planned:
-        bound = self.bind(query)
+        return self.plan_bound(self.bind(query), use_aggregates=query.aggregates)
+
+    def plan_bound(self, bound: BoundQuery, *, use_aggregates: bool = True) -> Planned:
         plan = split(bound, self.catalog)
-        aggregates = self.aggregates if query.aggregates else {}
+        aggregates = self.aggregates if use_aggregates else {}
         plan = route(plan, self.catalog, aggregates)
         return Planned(plan, render(plan, self.catalog), aggregates)
 
@@ -50,10 +56,13 @@ class Cube:
             self._asked(branch) for branch in planned.plan.branches() if branch.fact in planned.routed
         ]:
             record(self.snapshot.folder, asked)
-        return self.result(planned.rendered, planned.plan.query.notes)
+        files = needed_files(planned.plan, self.catalog)
+        return self.result(planned.rendered, planned.plan.query.notes, files)
 
-    def result(self, rendered: Rendered, notes: Iterable[str] = ()) -> Result:
-        return Result(partial(self.engine.relation, rendered.sql, rendered.tables), rendered.fields, notes)
+    def result(self, rendered: Rendered, notes: Iterable[str] = (), files: Files | None = None) -> Result:
+        return Result(
+            partial(self.engine.relation, rendered.sql, rendered.tables, files), rendered.fields, notes
+        )
 
     def _asked(self, branch: Branch) -> Asked:
         wanted = needs(branch, self.catalog)

@@ -1,49 +1,68 @@
 """The DuckDB database in which one snapshot's cube queries run.
 
-A table starts as a view of its Parquet files. A small one that is used again, or joined to a large
-fact, is read into memory with its text as ENUMs: integer codes in the members' own order. DuckDB
-then joins, groups and sorts on the codes, and the statements stay the same.
+A table starts as a view of its Parquet files, which is all that one command needs. A process that
+goes on asking gets its tables read into memory, with their members as integer codes. A thread does
+that while the queries go on, smallest table first, within a share of the memory limit.
 """
 
+import atexit
 import threading
+import weakref
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import duckdb
 
-from starlode.warehouse.connection import connect, cursor, reading
+from starlode.cube.codes import GROUP_ON_CODES, coded
+from starlode.warehouse.connection import Connection, connect, cursor, reading
 from starlode.warehouse.quoting import identifier
+from starlode.warehouse.store.manifest import DataFile
 from starlode.warehouse.store.snapshot import Snapshot
 
-HOLD_FROM_USE = 3  # a command line process asks twice at most: for members, then for cells
-MAX_HELD_BYTES = 256 * 2**20  # as Parquet; in memory it is a few times that
-MAX_CODES = 2**16 - 1  # a column with more values gains little, and its type is costly to make
+LONG_LIVED = 12  # statements, after which tables are held; and reads of a fact, after which it is
+MEMORY_SHARE = 0.3  # of DuckDB's limit
 
+_BYTES_PER_VALUE = 7  # in memory, on average
 _LARGE_FACT = 2_000_000
 _ROWS_PER_VALUE = 4  # a fact with so many rows for each value in a dimension repays coding it at once
+
+_UNITS = {"bytes": 0, "KiB": 1, "MiB": 2, "GiB": 3, "TiB": 4, "PiB": 5}
+
+Files = Mapping[str, Sequence[DataFile]]  # for some tables, the only files that a statement needs
 
 
 class Engine:
     """Safe to share between threads."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+    def __init__(self, snapshot: Snapshot, summaries: Collection[str] = ()) -> None:
+        """`summaries` are worth holding even before a query reads them."""
+        self._snapshot, self._summaries = snapshot, summaries
         self._tables = snapshot.manifest.tables
         self._facts = {fact.table for fact in snapshot.star.facts.values()}
         self._connection = connect()
-        self._connection.execute("SET GLOBAL parquet_metadata_cache = true")
-        self._lock = threading.Lock()
+        self._connection.execute(f"SET GLOBAL parquet_metadata_cache = true; {GROUP_ON_CODES}")
+        self._lock = threading.Lock()  # over the catalog and all below
+        self._statements = 0
         self._uses: Counter[str] = Counter()
+        self._views: set[str] = set()
+        self._tried: set[str] = set()
         self._held: set[str] = set()
+        self._holder: tuple[threading.Thread, Connection] | None = None
+        self._is_retired = False
 
-    def relation(self, sql: str, tables: Collection[str]) -> duckdb.DuckDBPyRelation:
+    def relation(
+        self, sql: str, tables: Collection[str], files: Files | None = None
+    ) -> duckdb.DuckDBPyRelation:
         """`sql`, which reads `tables`. Use it inside `reading()`."""
         with self._lock:
-            scanned = max((self._tables[table].rows for table in tables), default=0)
-            for table in tables:
-                self._provide(table, scanned)
             connection = cursor(self._connection)
+            self._statements += 1
+            if not self._held.issuperset(tables):
+                self._provide(connection, tables, files or {})
+            if self._statements >= LONG_LIVED and self._holder is None and self._next_to_hold():
+                self._start_holding()
         return connection.sql(sql)
 
     def rows(self, sql: str, tables: Collection[str]) -> list[tuple[Any, ...]]:
@@ -53,41 +72,92 @@ class Engine:
     def holds(self, table: str) -> bool:
         return table in self._held
 
-    def _provide(self, table: str, scanned: int) -> None:
-        if table in self._held:
-            return
-        self._uses[table] += 1
-        if self._uses[table] == 1:
-            self._connection.execute(f"CREATE VIEW {identifier(table)} AS {self._snapshot.select(table)}")
-        stored = self._tables[table]
-        repays = scanned >= max(_LARGE_FACT, _ROWS_PER_VALUE * stored.rows * len(stored.columns))
-        room = MAX_HELD_BYTES - sum(self._tables[held].bytes for held in self._held)
-        is_small = stored.bytes <= room and not (table in self._facts and stored.rows >= _LARGE_FACT)
-        if is_small and (repays or self._uses[table] >= HOLD_FROM_USE):
-            self._hold(table)
+    def settle(self) -> None:
+        """Wait until the tables that are due to be held are."""
+        if holder := self._holder:
+            holder[0].join()
 
-    def _hold(self, table: str) -> None:
-        name, connection = identifier(table), cursor(self._connection)
-        connection.begin()  # queries under way keep the view
-        connection.execute(f"CREATE TABLE holding AS {coded(connection, name, self._tables[table].columns)}")
-        connection.execute(f"DROP VIEW {name}; ALTER TABLE holding RENAME TO {name}")
-        connection.commit()
+    def retire(self) -> None:
+        """Hold no more tables, since a later snapshot has come or the process is ending."""
+        self._is_retired = True
+        while holder := self._holder:
+            holder[1].interrupt()
+            holder[0].join(0.01)
+
+    def _provide(self, connection: Connection, tables: Collection[str], files: Files) -> None:
+        unheld = [table for table in tables if table not in self._held]
+        self._uses.update(unheld)
+        scanned = max(sum(file.rows for file in files.get(t, self._tables[t].files)) for t in tables)
+        for table in unheld:
+            if table in files:  # this connection's own view hides any other
+                select = self._snapshot.select(table, files[table])
+                connection.execute(f"CREATE TEMP VIEW {identifier(table)} AS {select}")
+                continue
+            self._define(table)
+            values = self._tables[table].rows * len(self._tables[table].columns)
+            if scanned >= max(_LARGE_FACT, _ROWS_PER_VALUE * values) and table not in self._tried:
+                self._tried.add(table)
+                self._swap(table, self._copy(self._connection, table))
+
+    def _define(self, table: str) -> None:
+        if table not in self._views:
+            self._connection.execute(f"CREATE VIEW {identifier(table)} AS {self._snapshot.select(table)}")
+            self._views.add(table)
+
+    def _next_to_hold(self) -> str | None:
+        used = (table for table, uses in self._uses.items() if table not in self._facts or uses >= LONG_LIVED)
+        due = [table for table in (*used, *self._summaries) if table not in self._tried]
+        return None if self._is_retired else min(due, key=self._size, default=None)
+
+    def _size(self, table: str) -> int:
+        return self._tables[table].rows * len(self._tables[table].columns) * _BYTES_PER_VALUE
+
+    def _start_holding(self) -> None:
+        connection = cursor(self._connection)
+        thread = threading.Thread(target=self._hold_all, args=[connection], name="starlode-hold", daemon=True)
+        self._holder = thread, connection
+        _holding.add(self)
+        thread.start()
+
+    def _hold_all(self, connection: Connection) -> None:
+        """A table that cannot be held, for want of memory or for Ctrl-C, stays a view."""
+        while True:
+            with suppress(duckdb.Error):
+                with self._lock:
+                    if (table := self._next_to_hold()) is None:
+                        self._holder = None
+                        return
+                    self._tried.add(table)
+                    self._define(table)
+                    size = sum(map(self._size, (table, *self._held)))
+                if size <= MEMORY_SHARE * _memory_limit(connection):
+                    copy = self._copy(connection, table)
+                    with self._lock:
+                        self._swap(table, copy)
+
+    def _copy(self, connection: Connection, table: str) -> str:
+        copy = identifier(f"copy of {table}")
+        connection.execute(f"CREATE TABLE {copy} AS {coded(connection, table, self._tables[table].columns)}")
+        return copy
+
+    def _swap(self, table: str, copy: str) -> None:
+        """In one transaction, so that a query under way keeps the view."""
+        name = identifier(table)
+        with self._connection.cursor() as connection:
+            connection.execute(f"BEGIN; DROP VIEW {name}; ALTER TABLE {copy} RENAME TO {name}; COMMIT")
         self._held.add(table)
 
 
-def coded(connection: duckdb.DuckDBPyConnection, table: str, columns: dict[str, str]) -> str:
-    """A SELECT of `table` in which each text column of few values is an ENUM, whose type this creates."""
-    texts = [identifier(name) for name, kind in columns.items() if kind == "VARCHAR"]
-    if not texts:
-        return f"FROM {table}"
-    counts = connection.execute(
-        f"SELECT {', '.join(f'approx_count_distinct({t})' for t in texts)} FROM {table}"
-    )
-    casts = []
-    for text, count in zip(texts, counts.fetchall()[0], strict=True):
-        if 0 < count <= MAX_CODES:
-            kind = identifier(f"{table}.{text}")
-            members = f"SELECT DISTINCT {text} FROM {table} WHERE {text} IS NOT NULL ORDER BY 1"
-            connection.execute(f"CREATE TYPE {kind} AS ENUM ({members})")
-            casts.append(f"CAST({text} AS {kind}) AS {text}")
-    return f"SELECT * REPLACE ({', '.join(casts)}) FROM {table}" if casts else f"FROM {table}"
+def _memory_limit(connection: Connection) -> float:
+    number, unit = connection.execute("SELECT current_setting('memory_limit')").fetchall()[0][0].split()
+    return float(float(number) * 1024 ** _UNITS[unit])
+
+
+_holding: weakref.WeakSet[Engine] = weakref.WeakSet()
+
+
+@atexit.register
+def _stop_holding() -> None:
+    """DuckDB must not be at work in a thread while Python shuts down."""
+    for engine in list(_holding):
+        engine.retire()

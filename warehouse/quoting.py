@@ -4,6 +4,7 @@ import datetime as dt
 import re
 from collections.abc import Iterable
 from decimal import Decimal
+from functools import lru_cache
 from pathlib import PurePath
 
 _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -26,6 +27,7 @@ xmlroot xmlserialize xmltable
 KEYWORDS = frozenset(_KEYWORD_TEXT.split())
 
 
+@lru_cache(maxsize=4096)
 def identifier(name: str) -> str:
     """`name` as a table or column name, quoted only where it must be."""
     if _PLAIN.fullmatch(name) and name.lower() not in KEYWORDS:

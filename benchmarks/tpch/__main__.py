@@ -40,8 +40,8 @@ def time_loads(options: argparse.Namespace) -> None:
 
 
 def ask(options: argparse.Namespace, engine: str, count: int) -> tuple[Answers, float]:
-    """Only we gain from a long warm-up, in which small tables are read into memory."""
-    warm_up = options.warm_up if engine == "starlode" else min(options.warm_up, 10)
+    """Each warms up until it has the fact in memory, which takes longer where few queries read it."""
+    warm_up = options.warm_up if engine == "starlode" else min(options.warm_up, 20)
     arguments = map(str, (engine, options.folder, options.seed, count, warm_up))
     run = run_process([sys.executable, "-m", "benchmarks.tpch.engines", *arguments])
     return json.loads(run.output), run.peak_mb
@@ -86,8 +86,7 @@ def learn(options: argparse.Namespace) -> None:
         for name, found in json.loads((options.folder / "answers.json").read_text()).items()
     }
     (options.folder / "project" / "store" / "queries.log").unlink()
-    options.warm_up = 0
-    ask(options, "starlode", 0)
+    ask(argparse.Namespace(**vars(options) | {"warm_up": 0}), "starlode", 0)
     print(f"The load that learns takes {prepare.load(options.folder, aggregates=True).seconds:.1f} s.")
     answers["starlode, after"] = ask(options, "starlode", 0)[0]
     assert [a["digest"] for a in answers["starlode, after"]] == [a["digest"] for a in answers["duckdb"]]

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import pyarrow as pa
 import starlode
 from benchmarks.measure import best_of
 from benchmarks.tpch.questions import HIERARCHIES, STAR_SCHEMA_BENCHMARK, Paths, Question, drill_paths
+from starlode.api.warehouse import Warehouse
 
 WARM_UP_SEED = 1
 REPEATS = 4
@@ -20,8 +21,13 @@ REPEATS = 4
 Engine = Callable[[Question], tuple[pa.Table, bool]]  # the rows, and whether an aggregate gave them
 
 
+@cache
+def _warehouse(folder: Path) -> Warehouse:
+    return starlode.open(folder / "project")
+
+
 def ours(folder: Path, *, aggregates: bool) -> Engine:
-    warehouse = starlode.open(folder / "project")
+    warehouse = _warehouse(folder)
 
     def answer(question: Question) -> tuple[pa.Table, bool]:
         where = [test.condition() for test in question.filters]
@@ -81,20 +87,21 @@ def main(name: str, folder: Path, seed: int, count: int, warm_up: int) -> None:
     paths, answer = member_paths(folder), ENGINES[name](folder)
     for question in islice(drill_paths(paths, WARM_UP_SEED), warm_up):
         answer(question)
+    if name.startswith("starlode"):
+        _warehouse(folder).cube().engine.settle()
     # Each query of the stream is timed once. The thirteen, as on a dashboard, are the best of a few runs.
     questions = [(question, 1) for question in islice(drill_paths(paths, seed), count)]
     questions += [(question, REPEATS) for question in STAR_SCHEMA_BENCHMARK.values()]
-    found = []
-    for question, repeats in questions:
-        seconds, (rows, hit) = best_of(repeats, partial(answer, question))
-        found.append(
-            {
-                "seconds": seconds,
-                "hit": hit,
-                "digest": digest(rows, len(question.measures)),
-                "sql": question.sql(),
-            }
-        )
+    timed = [best_of(repeats, partial(answer, question)) for question, repeats in questions]
+    found = [
+        {
+            "seconds": seconds,
+            "hit": hit,
+            "digest": digest(rows, len(question.measures)),
+            "sql": question.sql(),
+        }
+        for (question, _), (seconds, (rows, hit)) in zip(questions, timed, strict=True)
+    ]
     json.dump(found, sys.stdout)
 
 

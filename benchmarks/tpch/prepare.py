@@ -45,9 +45,8 @@ def copy_to_peers(folder: Path) -> None:
             columns = ", ".join(
                 f"{column} {_clickhouse_type(kind)}" for column, kind in table.public_columns.items()
             )
-            session.query(
-                f"CREATE TABLE star.{name} ({columns}) ENGINE = MergeTree ORDER BY {next(iter(table.columns))}"
-            )
+            first = next(iter(table.columns))
+            session.query(f"CREATE TABLE star.{name} ({columns}) ENGINE = MergeTree ORDER BY {first}")
             for file in table.files:
                 rows = f"SELECT {', '.join(table.public_columns)} FROM file('{snapshot.folder / file.path}')"
                 session.query(f"INSERT INTO star.{name} {rows}")

@@ -48,7 +48,7 @@ class Changes:
         self._read = identifiers(dict.fromkeys(own))
 
     def find(self) -> Change | None:
-        """Fill the table CHANGES. None if adding and taking away cannot tell the change, or would be slower."""
+        """Fill the table CHANGES. None if adding and taking away cannot tell it, or is slower."""
         gone, came = self._differing_files(self._fact)
         rows = self._new.manifest.tables[self._fact].rows
         if sum(file.rows for file in gone) > max(rows / 2, _ALWAYS_COMPARED):
@@ -107,12 +107,11 @@ class Changes:
                     yield f"{identifier(link.column)} IN (SELECT {key} FROM {members})"
 
     def _cells(self, rows: str, members: Snapshot, sign: str) -> str:
-        tables = {d.table: members.select(d.table) for d in members.star.dimensions.values()} | {
-            self._fact: f"FROM {rows}"
-        }
-        return Summary(self._lattice, Source(table=self._fact, rows=0), tables).grouped(
-            self._columns, self._states, sign
-        )
+        def read(table: str) -> str:
+            return f"FROM {rows}" if table == self._fact else members.select(table)
+
+        summary = Summary(self._lattice, Source(table=self._fact, rows=0), read)
+        return summary.grouped(self._columns, self._states, sign)
 
     def _netted(self, cells: str) -> str:
         values = [

@@ -99,7 +99,7 @@ class _Search:
 
 
 def _candidates(workload: Workload, sizes: Sizes, space: Space) -> list[Grain]:
-    """The queries' own grains, and wider ones that answer many: each grown level by level to a random size."""
+    """The queries' own grains, and wider ones that answer many, grown level by level to a random size."""
 
     def is_worthwhile(grain: Grain) -> bool:
         return sizes.rows(grain) * _LEAST_GAIN <= sizes.fact_rows and sizes.bytes(grain) <= space.budget

@@ -52,7 +52,7 @@ class FactAggregates(_Stored, frozen=True, kw_only=True):
     definition: int  # a checksum of all in the model and the column types that they depend on
     chosen_for: int  # the fact's rows when they were chosen
     states: tuple[State, ...]
-    aggregates: tuple[Aggregate, ...]
+    aggregates: tuple[Aggregate, ...] = ()
     considered: frozenset[Grain] = frozenset()  # what the query log had asked for by then
 
 

@@ -1,6 +1,6 @@
 """The SQL that summarises a fact, or a finer aggregate of it, to a grain."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 from starlode.cube.aggregates.lattice import Coordinate, Lattice
 from starlode.cube.aggregates.stored import State
@@ -11,10 +11,10 @@ from starlode.warehouse.quoting import identifier
 
 
 class Summary:
-    """A SELECT over `source`, in which each table is read through the SELECT that `tables` gives for it."""
+    """A SELECT over `source`, in which each table is read through the SELECT that `read` gives for it."""
 
-    def __init__(self, lattice: Lattice, source: Source, tables: Mapping[str, str]) -> None:
-        self._tables = tables
+    def __init__(self, lattice: Lattice, source: Source, read: Callable[[str], str]) -> None:
+        self._read = read
         self._statement = Statement(lattice.catalog)
         self._scan = Scan(
             self._statement, Branch(fact=lattice.fact, leaves=(), keys=(), conditions=(), source=source)
@@ -26,7 +26,7 @@ class Summary:
     def select(self, columns: Sequence[str], *clauses: str) -> str:
         sql = select(columns, self._scan.clauses(()), *clauses)
         for table in sorted(self._statement.tables):
-            self._statement.define(identifier(table), self._tables[table])
+            self._statement.define(identifier(table), self._read(table))
         return self._statement.finish(sql)
 
     def grouped(self, columns: Sequence[Coordinate], states: Sequence[State], sign: str = "") -> str:

@@ -54,7 +54,7 @@ def _merged(
 ) -> Table:
     """One file, with one row for each cell that has facts."""
     columns = lattice.columns(aggregate.grain)
-    summary = Summary(lattice, aggregate.source(table), {aggregate.table: draft.select(table)})
+    summary = Summary(lattice, aggregate.source(table), lambda _: draft.select(table))
     draft.connection.execute(
         f"CREATE OR REPLACE TEMP TABLE merged_cells AS {summary.grouped(columns, states)}"
     )

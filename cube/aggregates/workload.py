@@ -82,7 +82,7 @@ def _axis_likelihood(lattice: Lattice, axis: str) -> float:
 
 
 def _measure_needs(lattice: Lattice) -> list[Grain]:
-    """For each measure, what it needs beside the query's levels: a balance its dates, a distinct count its values."""
+    """What each measure needs beside a query's levels: a balance its dates, a distinct count its values."""
     found = []
     for leaf in lattice.leaves:
         names = [leaf.column] if leaf.function == "count_distinct" and leaf.column else []

@@ -4,20 +4,13 @@ from collections import Counter
 
 from starlode.cube.aggregates.lattice import Lattice
 from starlode.cube.aggregates.log import read_log
-from starlode.cube.aggregates.stored import MIN_ROWS, read_aggregates
+from starlode.cube.aggregates.stored import MIN_ROWS, Grain, read_aggregates
 from starlode.cube.catalog import Catalog
 from starlode.warehouse.results.result import Field, Result
 from starlode.warehouse.store.snapshot import Snapshot
 from starlode.warehouse.text import counted
 
-_FIELDS = (
-    "table",
-    "levels",
-    Field("rows", "measure"),
-    Field("bytes", "measure"),
-    Field("hits", "measure"),
-    "origin",
-)
+_FIELDS = ("table", "levels", *(Field(name, "measure") for name in ("rows", "bytes", "hits")), "origin")
 
 
 def aggregates(snapshot: Snapshot) -> Result:
@@ -29,28 +22,19 @@ def aggregates(snapshot: Snapshot) -> Result:
     rows, notes = [], []
     for fact, stored in read_aggregates(snapshot).items():
         lattice = Lattice(catalog, fact)
-        for aggregate in sorted(
-            stored.aggregates, key=lambda aggregate: manifest.tables[aggregate.table].rows
-        ):
-            table = manifest.tables[aggregate.table]
-            levels = (
-                c.name if c.key else c.link.role if c.link else f"{fact}.{c.name}"
-                for c in lattice.finest(aggregate.grain)
-            )
-            origin = "declared" if aggregate.declared else "chosen"
+        tables = {aggregate: manifest.tables[aggregate.table] for aggregate in stored.aggregates}
+        for aggregate, table in sorted(tables.items(), key=lambda pair: pair[1].rows):
+            name, origin = aggregate.table, "declared" if aggregate.declared else "chosen"
             rows.append(
-                (aggregate.table, ", ".join(levels), table.rows, table.bytes, hits[aggregate.table], origin)
+                (name, _levels(lattice, aggregate.grain), table.rows, table.bytes, hits[name], origin)
             )
-        own = manifest.tables[lattice.table.table]
-        size = sum(
-            file.bytes
-            for file in {
-                f.path: f for a in stored.aggregates for f in manifest.tables[a.table].files
-            }.values()
-        )
+        sizes = {
+            file.path: file.bytes for table in tables.values() for file in table.files
+        }  # some are shared
+        share = sum(sizes.values()) / max(manifest.tables[lattice.table.table].bytes, 1)
+        misses = counted(hits[lattice.table.table], "logged query", "logged queries")
         notes.append(
-            f"The aggregates of {fact} take {size / max(own.bytes, 1):.0%} of its size. "
-            f"The fact itself answered {counted(hits[lattice.table.table], 'logged query', 'logged queries')}."
+            f"The aggregates of {fact} take {share:.0%} of its size. The fact itself answered {misses}."
         )
     if manifest.model.aggregates.mode == "off":
         notes.append("The model says `aggregates: off`.")
@@ -59,3 +43,11 @@ def aggregates(snapshot: Snapshot) -> Result:
             f"Aggregates are chosen for facts of {MIN_ROWS:,} rows or more, or declared in the model."
         )
     return Result.of(rows, _FIELDS, notes)
+
+
+def _levels(lattice: Lattice, grain: Grain) -> str:
+    """As a query names them."""
+    finest = lattice.finest(grain)
+    return ", ".join(
+        c.name if c.key else c.link.role if c.link else f"{lattice.fact}.{c.name}" for c in finest
+    )

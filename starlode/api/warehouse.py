@@ -88,6 +88,8 @@ class Warehouse:
 
         cube, snapshot = self._cube, self.snapshot()
         if cube is None or cube.snapshot is not snapshot:
+            if cube:
+                cube.engine.retire()
             cube = self._cube = Cube(snapshot)
         return cube
 
