@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 # The parts stand at the top level; these links let tools see them where they are installed.
 LINKS := $(addprefix starlode/,warehouse etl cube mining schemas)
 
-.PHONY: demo test lint format dist clean
+.PHONY: demo test lint format reference dist clean
 
 demo: $(VENV)/.installed-core
 	$(BIN)/starlode demo demo
@@ -26,6 +26,9 @@ lint: $(VENV)/.installed-lint
 format: $(VENV)/.installed-lint
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+
+reference: $(VENV)/.installed-core
+	$(BIN)/python -m tools.reference
 
 # The wheel is built from the sdist, which shows that the sdist is whole.
 dist: $(VENV)/.installed-test
