@@ -1,16 +1,20 @@
 """Parsing the SQL expressions that users write. Importing this module imports sqlglot."""
 
 from collections.abc import Callable
+from itertools import accumulate
 
 import sqlglot
 from sqlglot import exp
-from sqlglot.tokenizer_core import Token
+from sqlglot.tokenizer_core import Token, TokenType
 
 from starlode.warehouse.errors import UsageError
 
 DIALECT = "duckdb"
 MAX_LENGTH = 100_000
+MAX_BRACKETS = 25  # inside each other; the parser takes some twenty Python frames for each
 MAX_DEPTH = 100
+
+BRACKETS = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}  # how each changes the depth
 
 # Functions that read or run something other than their arguments.
 _OUTSIDE = {
@@ -28,15 +32,18 @@ def tokenize(text: str) -> list[Token]:
     if len(text) > MAX_LENGTH or "\0" in text:
         raise UsageError(f"An expression must be text of at most {MAX_LENGTH:,} characters.")
     try:
-        return sqlglot.tokenize(text, DIALECT)
+        tokens = sqlglot.tokenize(text, DIALECT)
     except sqlglot.errors.TokenError:
         raise UsageError(f"A quote is not closed in {text!r}.") from None
+    if max(accumulate(BRACKETS.get(token.token_type, 0) for token in tokens), default=0) > MAX_BRACKETS:
+        raise UsageError(f"The brackets of an expression may be nested at most {MAX_BRACKETS} deep.")
+    return tokens
 
 
 def parse_expression(text: str, shown: str | None = None) -> exp.Expr:
     """One expression that reads nothing but the columns it names. Errors quote `shown`."""
     shown = shown or text
-    too_deep = UsageError(f"An expression may be nested at most {MAX_DEPTH} deep.")
+    too_deep = UsageError(f"The operations of an expression may be nested at most {MAX_DEPTH} deep.")
     try:
         nodes = sqlglot.Dialect.get_or_raise(DIALECT).parser().parse_into(exp.Condition, tokenize(text), text)
     except sqlglot.ParseError as error:
@@ -58,7 +65,9 @@ def parse_expression(text: str, shown: str | None = None) -> exp.Expr:
             isinstance(node, exp.Anonymous) and node.name.lower() in _OUTSIDE
         ):
             raise UsageError(f"{shown!r} may use only columns, constants and functions of them.")
-        pending += [(child, depth + 1) for child in node.iter_expressions()]
+        # A run of ORs or of ANDs is one list, however long.
+        is_list = isinstance(node, exp.Connector)
+        pending += [(c, depth + (not is_list or type(c) is not type(node))) for c in node.iter_expressions()]
     return nodes[0]
 
 

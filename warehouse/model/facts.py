@@ -69,7 +69,7 @@ class Fact(Section, frozen=True, kw_only=True):
         tuple[str, ...], about("The columns that identify a row. With them, a row seen again is updated.")
     ] = ()
     pick: Annotated[
-        Literal["last"] | None, about("Where one load has different rows with one key, the last one read wins.")
+        Literal["last"] | None, about("Where one load has different rows with one key, the last read wins.")
     ] = None
     latest_by: Annotated[
         str | None, about("Of the rows with one key, the latest in this column wins, whenever it arrives.")

@@ -3,6 +3,7 @@
 Scalars are read as text and typed by the sections' annotations, so `NO` and `007` stay as written.
 """
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +12,7 @@ import yaml
 from msgspec import inspect
 
 from starlode.warehouse.errors import ModelError, suggest
-from starlode.warehouse.model.model import Model, ModelFile, Place
+from starlode.warehouse.model.model import MODEL_FILE, Model, ModelFile, Place
 from starlode.warehouse.model.problems import Problems
 
 MAX_BYTES = 2_000_000
@@ -20,6 +21,8 @@ MAX_VALUES = 200_000  # counted with aliases expanded, which a few lines can mak
 _INVALID: Any = object()
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NULL = "tag:yaml.org,2002:null"
+_MERGE = "tag:yaml.org,2002:merge"
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # what YAML's escapes can spell, and SQL cannot
 
 
 def parse_model(path: Path) -> tuple[ModelFile, Problems]:
@@ -61,23 +64,27 @@ class _Parser:
         self._problems = problems
         self._values = 0
 
-    def value(self, node: yaml.Node, kind: inspect.Type, place: Place) -> Any:
+    def value(self, node: yaml.Node, kind: inspect.Type, place: Place, about: str = "") -> Any:
         self._problems.lines.setdefault(place, node.start_mark.line + 1)
-        self._values += 1
-        if self._values > MAX_VALUES:
-            raise ModelError(f"A model may hold at most {MAX_VALUES:,} values.")
+        self._count()
         match kind:
             case inspect.Metadata():
-                return self.value(node, kind.type, place)
+                described = (kind.extra_json_schema or {}).get("description", about)
+                return self.value(node, kind.type, place, described)
             case inspect.UnionType():
-                return None if _is_empty(node) else self.value(node, kind.types[0], place)
+                return None if _is_empty(node) else self.value(node, kind.types[0], place, about)
             case inspect.StructType():
                 return self._section(node, kind, place)
             case inspect.DictType():
                 return self._mapping(node, kind.value_type, place)
             case inspect.VarTupleType():
                 return self._list(node, kind.item_type, place)
-        return self._scalar(node, kind, place)
+        return self._scalar(node, kind, place, about)
+
+    def _count(self) -> None:
+        self._values += 1
+        if self._values > MAX_VALUES:
+            raise ModelError(f"A model may hold at most {MAX_VALUES:,} values.", location=MODEL_FILE)
 
     def _section(self, node: yaml.Node, kind: inspect.StructType, place: Place) -> Any:
         fields = {field.encode_name: field for field in kind.fields}
@@ -117,31 +124,33 @@ class _Parser:
         values = [self.value(entry, item, (*place, index)) for index, entry in enumerate(nodes)]
         return tuple(value for value in values if value is not _INVALID)
 
-    def _scalar(self, node: yaml.Node, kind: inspect.Type, place: Place) -> Any:
+    def _scalar(self, node: yaml.Node, kind: inspect.Type, place: Place, about: str) -> Any:
         if not isinstance(node, yaml.ScalarNode):
             hint = "If it is text that holds ': ', a comma or brackets, put it in quotes."
             return self._wrong(place, f"{_name(place)} must be a single value.", hint)
         if _is_empty(node):
             return self._wrong(place, f"{_name(place)} needs a value.")
         text = node.value
-        match kind:
-            case inspect.LiteralType() | inspect.BoolType():
-                choices = (
-                    {str(v): v for v in kind.values} if isinstance(kind, inspect.LiteralType) else _BOOLEANS
-                )
-                if text.lower() in choices:
-                    return choices[text.lower()]
-                return self._wrong(place, f"{_name(place)} cannot be {text!r}.", suggest(text, choices))
+        if isinstance(kind, inspect.LiteralType | inspect.BoolType):
+            choices = {str(v): v for v in kind.values} if isinstance(kind, inspect.LiteralType) else _BOOLEANS
+            if text.lower() in choices:
+                return choices[text.lower()]
+            return self._wrong(place, f"{_name(place)} cannot be {text!r}.", suggest(text, choices))
+        if _NOT_TEXT.search(text):
+            return self._wrong(place, f"{_name(place)} cannot be {text!r}.", "Remove the escape.")
         try:
             return msgspec.convert(text, _annotation(kind), strict=False)
-        except msgspec.ValidationError as error:
-            return self._wrong(place, f"{_name(place)} cannot be {text!r}.", f"{error}.")
+        except msgspec.ValidationError:
+            return self._wrong(place, f"{_name(place)} cannot be {text!r}.", _takes(kind, about))
 
     def _entries(self, node: yaml.Node, place: Place) -> dict[str, yaml.Node]:
         entries: dict[str, yaml.Node] = {}
+        merged: list[yaml.Node] = []
         for key, entry in node.value or ():
-            name, line = str(key.value), key.start_mark.line + 1
-            if not isinstance(key, yaml.ScalarNode):
+            name, line = key.value, key.start_mark.line + 1
+            if key.tag == _MERGE:
+                merged += entry.value if isinstance(entry, yaml.SequenceNode) else [entry]
+            elif not isinstance(key, yaml.ScalarNode) or _NOT_TEXT.search(name):
                 self._wrong(place, f"A key in {_name(place)} must be a single name.")
             elif name in entries:
                 self._problems.lines[(*place, name, line)] = line
@@ -151,6 +160,22 @@ class _Parser:
             else:
                 self._problems.lines[(*place, name)] = line
                 entries[name] = entry
+        return self._merged(merged, entries, place)
+
+    def _merged(
+        self, others: list[yaml.Node], entries: dict[str, yaml.Node], place: Place
+    ) -> dict[str, yaml.Node]:
+        """`entries`, and the keys of the mappings that `<<` brings in where it has none of its own."""
+        for other in others:
+            if not isinstance(other, yaml.MappingNode):
+                self._wrong(place, f"In {_name(place)}, << must be followed by a mapping or its *alias.")
+                continue
+            for key, entry in other.value:
+                self._count()
+                if key.tag == _MERGE:
+                    others += entry.value if isinstance(entry, yaml.SequenceNode) else [entry]
+                elif isinstance(key, yaml.ScalarNode):
+                    entries.setdefault(key.value, entry)
         return entries
 
     def _wrong(self, place: Place, message: str, hint: str | None = None) -> Any:
@@ -184,6 +209,15 @@ def _placeholder(kind: inspect.Type) -> Any:
     if isinstance(kind, inspect.Metadata):
         return _placeholder(kind.type)
     return {} if isinstance(kind, inspect.DictType) else () if isinstance(kind, inspect.VarTupleType) else ""
+
+
+def _takes(kind: inspect.Type, about: str) -> str:
+    """What a key takes: numbers by their limits, and text by the key's description."""
+    if not isinstance(kind, inspect.IntType | inspect.FloatType):
+        return about
+    limits = {"from": kind.ge, "above": kind.gt, "up to": kind.le, "below": kind.lt}
+    said = "".join(f" {word} {limit:,}" for word, limit in limits.items() if limit is not None)
+    return f"It takes a {'whole number' if isinstance(kind, inspect.IntType) else 'number'}{said}."
 
 
 def _annotation(kind: inspect.Type) -> Any:

@@ -19,7 +19,7 @@ class NamedQuery(Section, frozen=True, kw_only=True):
     sort: Annotated[tuple[str, ...], about("Measures or levels; a leading minus sorts downwards.")] = ()
     top: Annotated[Annotated[int, Meta(ge=1)] | None, about("How many rows to keep.")] = None
     per: Annotated[tuple[str, ...], about("Levels within whose members `top` counts.")] = ()
-    other: Annotated[bool, about("Gather what `top` leaves out into one row.")] = False
+    other: Annotated[bool, about("Gather what `top` and `having` leave out into one row.")] = False
     totals: Annotated[bool, about("Add subtotals and a total.")] = False
     show_empty: Annotated[bool, about("Add members without facts.")] = False
     whole_periods: Annotated[bool, about("Compare a partial period as if it were whole.")] = False

@@ -35,7 +35,7 @@ class Source(Section, frozen=True, kw_only=True):
     ] = None
     header_row: Annotated[
         Annotated[int, Meta(ge=0, le=100_000)] | None,
-        about("The row that names the columns, counted from 1. With 0 they are column_1, column_2 and so on."),
+        about("The row that names the columns, counted from 1. With 0 they are column_1, column_2, etc."),
     ] = None
     short_rows: Annotated[
         Literal["pad", "reject"] | None, about("What becomes of a row with fewer values than the header.")

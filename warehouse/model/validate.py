@@ -10,8 +10,8 @@ from starlode.warehouse.model.dimensions import Dimension, DimensionAttribute
 from starlode.warehouse.model.facts import Fact, Role
 from starlode.warehouse.model.model import Model, Place
 from starlode.warehouse.model.problems import Problems
-from starlode.warehouse.model.validate_sources import check_reading
 from starlode.warehouse.model.validate_cleaning import check_cleaning
+from starlode.warehouse.model.validate_sources import check_reading
 
 _NAME = re.compile(r"[^\W\d_]\w*")
 _CALENDAR_KEYS = {"type", "fiscal_year_start"}
@@ -58,7 +58,9 @@ def _check_sources(model: Model, problems: Problems) -> None:
             check_cleaning(source.clean, (*place, "clean"), problems)
         for key in ("key", "on_change", "repeated_rows"):
             if source.sql and getattr(source, key):
-                problems.add((*place, key), f"A `sql` source takes no {key!r}.", "Put it on the source it reads.")
+                problems.add(
+                    (*place, key), f"A `sql` source takes no {key!r}.", "Put it on the source it reads."
+                )
         if source.changes_grain and not source.sql:
             problems.add((*place, "changes_grain"), "Only a `sql` source takes 'changes_grain'.")
         if source.on_change == "replace" and source.repeated_rows == "skip":

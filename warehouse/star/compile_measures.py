@@ -142,7 +142,9 @@ def _only_where(value: exp.Expr, condition: str | None) -> exp.Expr:
 
 def _as_one(values: list[exp.Expr]) -> exp.Expr:
     """Several columns as one value that Parquet can store."""
-    parts = values[0].expressions if isinstance(values[0], exp.Tuple) else values
+    parts = values[0].expressions if len(values) == 1 and isinstance(values[0], exp.Tuple) else values
+    if not parts or any(part.is_star for part in parts):
+        raise UsageError("count(distinct ...) needs the columns to tell apart.")
     if len(parts) == 1:
         return parts[0]
     fields = [

@@ -6,11 +6,11 @@ are respelt as plain SQL, token by token, and sqlglot parses the rest.
 
 from collections.abc import Callable, Mapping
 
-from sqlglot import exp
+from sqlglot import Parser, exp
 from sqlglot.tokenizer_core import Token, TokenType
 
 from starlode.warehouse.errors import UsageError
-from starlode.warehouse.expressions import DIALECT, column_name, cut_out, parse_expression, tokenize
+from starlode.warehouse.expressions import BRACKETS, DIALECT, column_name, cut_out, parse_expression, tokenize
 from starlode.warehouse.star.formula import (
     Arithmetic,
     Call,
@@ -81,19 +81,22 @@ def fraction_of(arguments: list[exp.Expr], function: str) -> float | None:
     )
 
 
-def _respell(text: str) -> tuple[str, list[str]]:
-    """`m filter (where C)` as `m['0']` with C set aside, and `f(m per L)` as `f(m, per, L)`."""
-    tokens, conditions = tokenize(text), list[str]()
+def _respell(text: str) -> tuple[str, dict[str, str]]:
+    """`m filter (where C)` as `m['NAME']` with C set aside, and `f(m per L)` as `f(m, per, L)`."""
+    tokens, conditions = tokenize(text), dict[str, str]()
     pieces, copied, index = [], 0, 0
     while index < len(tokens):
         token, following = tokens[index], [t.token_type for t in tokens[index + 1 : index + 3]]
         word, last, respelling = text[token.start : token.end + 1].lower(), index, None
         if word == "filter" and following == [TokenType.L_PAREN, TokenType.WHERE]:
             last = _closing(tokens, index + 1, text)
-            respelling = f"['{len(conditions)}']"
-            conditions.append(text[tokens[index + 2].end + 1 : tokens[last].start].strip())
+            name = f"{_OURS}filter_{len(conditions)}"
+            conditions[name] = text[tokens[index + 2].end + 1 : tokens[last].start].strip()
+            respelling = f"['{name}']"
         elif following[:1] == [TokenType.L_PAREN] and (word in AGGREGATES or word in FUNCTIONS):
             respelling = _OURS + word
+        elif token.token_type in Parser.TYPE_TOKENS and following == [TokenType.FILTER, TokenType.L_PAREN]:
+            respelling = f'"{word}"'  # else a measure called money would be read as an array's type
         elif word == "per" and index and following and _ends_operand(tokens[index - 1]):
             respelling = f", {_PER},"
         if respelling:
@@ -110,16 +113,15 @@ def _ends_operand(token: Token) -> bool:
 def _closing(tokens: list[Token], opening: int, text: str) -> int:
     depth = 0
     for index in range(opening, len(tokens)):
-        depth += {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}.get(tokens[index].token_type, 0)
+        depth += BRACKETS.get(tokens[index].token_type, 0)
         if depth == 0:
             return index
     raise UsageError(f"A bracket is not closed in {text!r}.")
 
 
 def _our_name(node: exp.Expr) -> str | None:
-    if isinstance(node, exp.Anonymous) and node.name.lower().startswith(_OURS):
-        return node.name.lower().removeprefix(_OURS)
-    return None
+    prefix, _, name = node.name.lower().partition("_") if isinstance(node, exp.Anonymous) else ("", "", "")
+    return name if f"{prefix}_" == _OURS and (name in AGGREGATES or name in FUNCTIONS) else None
 
 
 def _word(node: exp.Expr) -> str:
@@ -130,7 +132,9 @@ def _word(node: exp.Expr) -> str:
 
 
 class _Converter:
-    def __init__(self, text: str, conditions: list[str], source_aggregate: SourceAggregate | None) -> None:
+    def __init__(
+        self, text: str, conditions: dict[str, str], source_aggregate: SourceAggregate | None
+    ) -> None:
         self._text = text
         self._conditions = conditions
         self._source_aggregate = source_aggregate
@@ -155,9 +159,8 @@ class _Converter:
         return self._scalar(node)
 
     def _condition(self, node: exp.Expr) -> str | None:
-        if isinstance(node, exp.Bracket) and node.expressions[0].is_string and self._conditions:
-            return self._conditions[int(node.expressions[0].name)]
-        return None
+        is_indexed = isinstance(node, exp.Bracket) and node.expressions
+        return self._conditions.get(node.expressions[0].name) if is_indexed else None
 
     def _aggregate(self, function: str, arguments: list[exp.Expr], condition: str | None) -> Formula:
         if self._source_aggregate is None:
@@ -165,7 +168,8 @@ class _Converter:
                 f"In {self._text!r}, {function}() has nothing to range over.",
                 hint=f"Aggregate cells with {function}(MEASURE per LEVEL), or define the measure in a fact.",
             )
-        if any(_our_name(inner) for argument in arguments for inner in argument.walk()):
+        inside = [inner for argument in arguments for inner in argument.walk()]
+        if any(_our_name(n) or isinstance(n, exp.AggFunc) or self._condition(n) is not None for n in inside):
             raise UsageError(f"In {self._text!r}, one aggregate is inside another.")
         return self._source_aggregate(function, arguments, condition)
 

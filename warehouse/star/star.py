@@ -38,6 +38,7 @@ class DimensionTable(_Part, frozen=True, kw_only=True):
     is_calendar: bool = False  # then keys are YYYYMMDD, and `columns` is SQL over `day`
     fiscal_year_start: int = 1
     shrinks: str | None = None  # the dimension whose members at a coarser level these are
+    saved: tuple[str, ...] = ()  # levels that the cube joins in from saved results; never in a stored star
 
     @property
     def table(self) -> str:
@@ -49,7 +50,7 @@ class DimensionTable(_Part, frozen=True, kw_only=True):
 
     @property
     def attributes(self) -> tuple[str, ...]:
-        return (*self.columns, *(CURRENT + name for name in self.tracked))
+        return (*self.columns, *(CURRENT + name for name in self.tracked), *self.saved)
 
     @property
     def tree_table(self) -> str:
