@@ -82,6 +82,10 @@ class Frame(_Node, frozen=True):
     # The Mondays of a month compare with the Mondays of the month before, which fall on other dates.
     weekday_of_facts: bool
 
+    @property
+    def balance(self) -> OverTime | None:
+        return self.steps[-1].rule if isinstance(self.steps[-1], Balance) else None
+
     def governs(self, key: Key) -> bool:
         """Whether `key` describes the cell's days, rather than those that it reads."""
         return (

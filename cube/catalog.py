@@ -1,6 +1,7 @@
 """What can be asked of a star: its roles, levels and measures, looked up by the names that users write."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
 from starlode.cube import periods
@@ -68,8 +69,13 @@ class Catalog:
             raise UsageError(
                 f"{text!r} is a measure, not a level.", hint="Filter on a measure with --having."
             )
+        raise UsageError(f"There is no level {text!r}.", hint=suggest(text, self.level_names(text)))
+
+    def level_names(self, like: str) -> list[str]:
+        """The names to suggest for `like`. If it has no role, they include the attributes that need none."""
         names = [level.name for level in self.levels.values()]
-        raise UsageError(f"There is no level {text!r}.", hint=suggest(text, names))
+        attributes = Counter(name.partition(".")[2] for name in names if "." in name and "." not in like)
+        return names + [name for name, count in attributes.items() if count == 1]
 
     def find_input(self, text: str) -> Key | None:
         """A fact's measure column, as `fact.column`."""

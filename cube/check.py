@@ -2,6 +2,7 @@
 
 from starlode.cube.binding.bind import bind
 from starlode.cube.binding.conditions import ConditionBinder
+from starlode.cube.binding.frames import time_arguments, whole_number
 from starlode.cube.binding.members import AnyMember
 from starlode.cube.catalog import Catalog
 from starlode.cube.query import Query, expand
@@ -28,6 +29,10 @@ def check_queries(model: Model, star: Star, problems: Problems) -> None:
                     case Per(levels=levels) | Call("rank" | "share", arguments=levels):
                         for level in levels:
                             catalog.level(level)
+                    case Call("ntile", arguments=(count,)):
+                        whole_number(count, "ntile")
+                    case Call():
+                        time_arguments(catalog, node)
                     case Recency():
                         catalog.role(node.role)
     for fact, declared in model.aggregates.declare.items():
@@ -38,6 +43,6 @@ def check_queries(model: Model, star: Star, problems: Problems) -> None:
                     problems.add(
                         (*place, number), f"The fact {fact!r} does not have all of: {', '.join(levels)}."
                     )
-    for name in model.queries:
+    for name in (name for name in model.queries if not problems.within(("queries", name))):
         with problems.at(("queries", name)):
             split(bind(expand(Query(measures=(f"@{name}",)), model), catalog, members), catalog)

@@ -50,7 +50,7 @@ def select_rows(
     reading = Reading(statement, branch, cells, row_filters(branch, like) if like else ())
     own = {identifier(name): reading.scan.own(name) for name in columns}
     own |= {identifier(name): reading.value(leaf) for name, leaf in (values or {}).items()}
-    source = reading.spread(own, grouped=False)
+    source = reading.spread(own)
     listed = [f"{reading.key(inner)} AS {column(key)}" for key, inner in read.items()]
     listed += [f"facts.{name}" for name in own]
     listed += [f"{' * '.join(reading.weights)} AS {WEIGHT_COLUMN}"] if reading.weights else []

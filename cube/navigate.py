@@ -100,9 +100,7 @@ def _target(catalog: Catalog, query: Query, text: str) -> tuple[str, tuple[Key, 
             return hierarchy[0].owner, hierarchy, None
     level = catalog.find_level(text)
     if level is None:
-        raise UsageError(
-            f"There is no dimension {text!r}.", hint=suggest(text, [*catalog.roles, *catalog.levels])
-        )
+        raise UsageError(f"There is no dimension {text!r}.", hint=suggest(text, catalog.level_names(text)))
     used = keys_of([*_shown(catalog, query), *_fixed(catalog, query)])
     if level.name != level.owner:
         return level.owner, catalog.hierarchy_of(level.keys[0], used), level
@@ -187,7 +185,8 @@ def _has_namesakes(cube: Cube, level: Level, condition: str) -> bool:
     table = catalog.table_of(level.owner)
     tests = ConditionBinder(catalog, cube.members, ()).bind(condition)
     where = " AND ".join(test.sql(lambda key: identifier(key.column)) for test in tests)
-    sql = f"SELECT DISTINCT {identifiers(key.column for key in keys)} FROM {identifier(table)} WHERE {where} LIMIT 2"
+    columns = identifiers(key.column for key in keys)
+    sql = f"SELECT DISTINCT {columns} FROM {identifier(table)} WHERE {where} LIMIT 2"
     return len(cube.engine.rows(sql, [table])) > 1
 
 

@@ -79,8 +79,9 @@ class Splitter:
         needed = dict.fromkeys(own)
         inputs: dict[Leaf | Nested, None] = {}
         for value in values:
-            # The "Other" rows look up their totals among the main cells.
-            _gather(value, own, {} if rest and not masked else needed, inputs)
+            _gather(value, own, needed, inputs)
+        if rest and not masked:  # totals that leave an "Other" row are found among the main cells
+            needed = {grouping: None for grouping in needed if grouping >= own[0] & set(rest.keys)}
         readings: dict[tuple[object, ...], list[Leaf]] = {}
         nested = []
         for node in inputs:
@@ -168,15 +169,10 @@ class Splitter:
     def _reading(self, leaf: Leaf) -> tuple[object, ...]:
         """Leaves share a branch if they read the same rows, and these can be summed up in the same way."""
         function = FUNCTIONS[leaf.function]
-        # Under a time function, only states can be carried from one day to the next.
-        is_summed_up = bool(function.states) or (function.ignores_repeats and not leaf.frame)
-        return (
-            leaf.fact,
-            leaf.frame,
-            self._bridge_filters(leaf),
-            is_summed_up,
-            is_summed_up or function.ignores_repeats,
-        )
+        kept = "states" if function.states else "distinct values" if function.ignores_repeats else "rows"
+        if kept == "distinct values" and not leaf.frame:
+            kept = "states"  # they are carried from day to day in different ways, but can be grouped as one
+        return leaf.fact, leaf.frame, self._bridge_filters(leaf), kept
 
     def _bridge_filters(self, leaf: Leaf) -> tuple[Condition, ...]:
         return tuple(c for c in leaf.filters if any(self._is_bridged(leaf.fact, owner) for owner in c.owners))

@@ -1,6 +1,6 @@
 """Time functions: which date role they follow, and the steps that they stand for."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import msgspec
 
@@ -45,27 +45,25 @@ def bind_frame(
     if not calls and not leaf.over_time:
         return None, tuple(item for item in items if isinstance(item, Condition))
     role = frame_role(catalog, leaf, around, filtered)
-    outer = [
-        item for item in items[: items.index(calls[0]) if calls else None] if isinstance(item, Condition)
-    ]
+    places = [place for place, item in enumerate(items) if isinstance(item, Call)]
+    outer = [item for item in items[: min(places, default=None)] if isinstance(item, Condition)]
     own = {key.column for key in shown if key.owner == role and not key.of_facts}
     tested = [*filtered, *(key for condition in outer for key in condition.keys)]
     involved = own | {key.column for key in tested if key.owner == role}
-    steps = {call: _step(catalog, leaf.fact, role, call, own, involved) for call in calls}
-    by_day = "day" in own or any(isinstance(step, Shift) and step.unit == "day" for step in steps.values())
+    steps = [_step(catalog, leaf.fact, role, call, own, involved) for call in calls]
+    by_day = "day" in own or any(isinstance(step, Shift) and step.unit == "day" for step in steps)
     if leaf.over_time and "weekday" in involved and not by_day:
-        _check_weekdays_stay(steps)
+        _check_weekdays_stay(calls, steps)
     span = catalog.joint_span(around.facts or [leaf.fact], role)
     frame = Frame(role, span, (), (), weekday_of_facts=not (by_day or leaf.over_time))
 
     conditions = tuple(condition for condition in outer if chooses_days(frame, condition))
     filters = [condition for condition in outer if condition not in conditions]
     chain: list[Step] = []
-    for position, item in enumerate(items[len(outer) :], len(outer)):
-        moves_later = leaf.over_time or any(isinstance(later, Call) for later in items[position:])
+    for place, item in enumerate(items[len(outer) :], len(outer)):
         if isinstance(item, Call):
-            chain.append(steps[item])
-        elif moves_later and chooses_days(frame, item):
+            chain.append(steps[places.index(place)])
+        elif (leaf.over_time or place < places[-1]) and chooses_days(frame, item):
             chain.append(Restrict(item))
         else:
             filters.append(item)
@@ -89,7 +87,7 @@ def chooses_days(frame: Frame, condition: Condition) -> bool:
 def frame_role(catalog: Catalog, leaf: Aggregate, around: Surroundings, filtered: Collection[Key]) -> str:
     """The role that the calls name; else the one that the query shows, or filters; else the fact's first."""
     first, calls = catalog.star.facts[leaf.fact].date_role, around.calls
-    named = {role for call in calls if (role := _arguments(catalog, call)[0])}
+    named = {role for call in calls if (role := time_arguments(catalog, call)[0])}
     named |= {first} if leaf.over_time and first else set()
     if len(named) > 1:
         raise UsageError(f"One measure cannot move along both {' and '.join(sorted(named))}.")
@@ -109,7 +107,7 @@ def whole_number(text: str, function: str) -> int:
     raise UsageError(f"{function}() needs a whole number from 1 to {MAX_PERIODS:,}, not {text!r}.")
 
 
-def _arguments(catalog: Catalog, call: Call) -> tuple[str | None, str | None, int]:
+def time_arguments(catalog: Catalog, call: Call) -> tuple[str | None, str | None, int]:
     """A call's role and unit where it names them, and its count."""
     words = list(call.arguments[::-1] if call.function == "rolling" else call.arguments)
     count = whole_number(words[1], call.function) if len(words) > 1 else 1
@@ -127,7 +125,7 @@ def _arguments(catalog: Catalog, call: Call) -> tuple[str | None, str | None, in
 
 
 def _step(catalog: Catalog, fact: str, role: str, call: Call, own: set[str], involved: set[str]) -> Step:
-    _, unit, count = _arguments(catalog, call)
+    _, unit, count = time_arguments(catalog, call)
     if call.function in TO_DATE:
         default = TO_DATE[call.function]
         if unit and unit.removeprefix("fiscal_") != default:
@@ -151,9 +149,9 @@ def _step(catalog: Catalog, fact: str, role: str, call: Call, own: set[str], inv
     return Shift(unit, count)
 
 
-def _check_weekdays_stay(steps: Mapping[Call, Step]) -> None:
+def _check_weekdays_stay(calls: Sequence[Call], steps: Sequence[Step]) -> None:
     """A balance is read on one of the days that its steps end with, so these must be the cell's weekday."""
-    for call, step in steps.items():
+    for call, step in zip(calls, steps, strict=True):
         if not isinstance(step, Shift) or step.unit not in ("week", "iso_year"):
             raise UsageError(
                 f"{call.function}() cannot follow a balance by weekday.",

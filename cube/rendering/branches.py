@@ -6,12 +6,12 @@ fact is first grouped as finely as needed, and those fewer rows are spread and m
 
 from collections.abc import Mapping, Sequence
 
-from starlode.cube.bound import Balance, Condition, Leaf
+from starlode.cube.bound import Condition, Leaf
 from starlode.cube.functions import FUNCTIONS, MERGES, finish
 from starlode.cube.levels import Key
 from starlode.cube.plan import Branch, Cells
 from starlode.cube.rendering.bridges import spread_over_members
-from starlode.cube.rendering.carrying import carry_totals
+from starlode.cube.rendering.carrying import carry_totals, in_each_month
 from starlode.cube.rendering.groups import column, group, is_one_of
 from starlode.cube.rendering.periods import COMPARABLE, SNAPSHOTS, PeriodSpread, spread_over_periods
 from starlode.cube.rendering.scans import Scan, Spread
@@ -31,15 +31,15 @@ class Reading:
         cells: Cells,
         more: Sequence[Condition] = (),
         *,
-        in_states: bool = False,
+        summed_up: bool = False,
     ) -> None:
-        """`in_states` says that only states will be asked for, and not single rows or values."""
-        self._statement, self._branch = statement, branch
+        """With `summed_up`, the rows are grouped before they are spread."""
+        self._statement, self._branch, self._summed_up = statement, branch, summed_up
         self._conditions = (*branch.conditions, *more)
         self.scan = scan = Scan(statement, branch)
         self.periods: PeriodSpread | None = None
         if branch.periods:
-            self.periods = spread_over_periods(statement, scan, branch.periods, cells, in_states=in_states)
+            self.periods = spread_over_periods(statement, scan, branch.periods, cells, summed_up=summed_up)
         bridges = {b.role: spread_over_members(statement, scan, b, cells) for b in branch.bridges}
         self.spreads: list[Spread] = [*([self.periods] if self.periods else []), *bridges.values()]
         links = statement.catalog.links[branch.fact]
@@ -63,9 +63,7 @@ class Reading:
     def clauses(self) -> str:
         return self.scan.clauses(self._conditions, [self.periods.limit] if self.periods else [])
 
-    def spread(
-        self, columns: Mapping[str, str], *, grouped: bool, merges: Mapping[str, str] | None = None
-    ) -> str:
+    def spread(self, columns: Mapping[str, str], merges: Mapping[str, str] | None = None) -> str:
         """FROM and joins in which `facts` has `columns` and the branch's keys, beside each spread's.
 
         `merges` has the aggregate that merges each column, where they are states.
@@ -75,12 +73,14 @@ class Reading:
         for spread in self.spreads:
             named |= spread.reads
         listed = [aliased(sql, name) for name, sql in (named | dict(columns)).items()]
-        rows = select(listed, self.clauses(), self.scan.group_by_all() if grouped else "")
+        rows = select(listed, self.clauses(), self.scan.group_by_all() if self._summed_up else "")
         table = statement.step(f"rows_{branch.fact}", rows)
-        if self.periods and self.periods.running and branch.periods and merges:
-            series = [name for name in named if name not in self.periods.reads]
+        if self.periods and self.periods.running and branch.periods:
+            series = [name for name in (*named, *(() if merges else columns)) if name != "_date"]
             start = statement.catalog.roles[branch.periods.frame.role].fiscal_year_start
-            table = carry_totals(statement, table, series, merges, self.periods.running, start)
+            table = carry_totals(statement, table, series, merges or {}, self.periods.running, start)
+        if self.periods and self.periods.in_months:
+            table = in_each_month(statement, table, self.periods.table)
         lines = [f"FROM {table} AS facts", *(f"JOIN {s.table} ON {s.match}" for s in self.spreads)]
         return "\n".join([*lines, *([f"WHERE {branch.of_cells.sql(self.key)}"] if branch.of_cells else [])])
 
@@ -94,15 +94,16 @@ def leaf_column(statement: Statement, leaf: Leaf) -> str:
 
 
 def render_branch(statement: Statement, branch: Branch, cells: Cells) -> tuple[str, PeriodSpread | None]:
-    in_states = all(FUNCTIONS[leaf.function].states for leaf in branch.leaves)
-    reading = Reading(statement, branch, cells, in_states=in_states)
+    functions = [FUNCTIONS[leaf.function] for leaf in branch.leaves]
+    summed_up = all(function.states or function.ignores_repeats for function in functions)
+    reading = Reading(statement, branch, cells, summed_up=summed_up)
     if reading.spreads or len(cells.groupings) > 1 or branch.source.signed:
         return _merged(statement, reading, branch, cells), reading.periods
     groups = group(cells, {key: reading.scan.key(key) for key in branch.keys})
-    values = [
-        f"{finish(leaf.function, reading.parts(leaf), leaf.kind, leaf.fraction)} AS {leaf_column(statement, leaf)}"
-        for leaf in branch.leaves
-    ]
+    values = []
+    for leaf in branch.leaves:
+        sql = finish(leaf.function, reading.parts(leaf), leaf.kind, leaf.fraction)
+        values.append(f"{sql} AS {leaf_column(statement, leaf)}")
     mask = [f"{groups.mask} AS {MASK}"] if cells.masked else []
     having = "HAVING count(*) > 0" if cells.may_lack_facts else ""
     return select([*mask, *groups.columns, *values], reading.clauses(), groups.clause, having), None
@@ -116,9 +117,7 @@ def _merged(statement: Statement, reading: Reading, branch: Branch, cells: Cells
         names = [parts.setdefault(sql, f"part_{len(parts) + 1}") for sql in reading.parts(leaf)]
         merges |= zip(names, map(MERGES.__getitem__, FUNCTIONS[leaf.function].states), strict=False)
         values.append(f"{_merge(leaf, names, reading)} AS {leaf_column(statement, leaf)}")
-    function = FUNCTIONS[branch.leaves[0].function]
-    grouped = bool(function.states or function.ignores_repeats)
-    source = reading.spread({name: sql for sql, name in parts.items()}, grouped=grouped, merges=merges)
+    source = reading.spread({name: sql for sql, name in parts.items()}, merges)
 
     spread_keys = {key: reading.key(key) for spread in reading.spreads for key in spread.keys}
     masks = [f"{spread.table}.{MASK}" for spread in reading.spreads if spread.keys]
@@ -147,7 +146,7 @@ def _merge(leaf: Leaf, parts: Sequence[str], reading: Reading) -> str:
         leaf.function, merged or [f"facts.{parts[0]}"], "DOUBLE" if weights else leaf.kind, leaf.fraction
     )
     if reading.periods and leaf.frame:
-        if leaf.frame.steps[-1] == Balance("average"):
+        if leaf.frame.balance == "average":
             sql = f"{sql} / any_value({reading.periods.table}.{SNAPSHOTS})"
         if leaf.as_base:
             sql = f"CASE WHEN bool_and({reading.periods.table}.{COMPARABLE}) THEN {sql} END"

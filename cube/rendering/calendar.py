@@ -12,7 +12,7 @@ def all_days(statement: Statement, days: Days, *tests: str) -> str:
     """FROM and WHERE for `days`, as `calendar.day`."""
     own = [c.sql(lambda key: of_day(statement, key, "calendar.day")) for c in days.conditions]
     series = each_day(literal(days.start), literal(days.end))
-    return f"FROM (SELECT {series}) AS calendar\n{where([*own, *tests])}".rstrip()
+    return f"FROM (\n  SELECT {series}\n) AS calendar\n{where([*own, *tests])}".rstrip()
 
 
 def is_shown(days: Days) -> str:

@@ -15,7 +15,7 @@ from starlode.cube.bound import Balance, ToDate
 from starlode.cube.levels import Key
 from starlode.cube.plan import Cells, Periods
 from starlode.cube.rendering.calendar import all_days, is_shown, of_day
-from starlode.cube.rendering.carrying import HOLDS, carry_balances
+from starlode.cube.rendering.carrying import carry_balances, holds_on
 from starlode.cube.rendering.groups import column, group
 from starlode.cube.rendering.scans import Scan, Spread
 from starlode.cube.rendering.statement import MASK, Statement, over, select
@@ -31,38 +31,32 @@ SNAPSHOTS = "snapshots"  # how many days it reads
 class PeriodSpread(Spread):
     limit: str  # a condition on the fact that spares reading days that no period does
     partial: str | None  # the table of the periods that were cut short to be compared
-    running: ToDate | None  # if the fact's rows must be made running totals, of which a period reads one
+    running: ToDate | None = None  # if the rows must be made running totals, of which a period reads one
+    in_months: bool = False  # if carried rows must be repeated for each month in which they hold
 
 
 def spread_over_periods(
-    statement: Statement, scan: Scan, cut: Periods, cells: Cells, *, in_states: bool
+    statement: Statement, scan: Scan, cut: Periods, cells: Cells, *, summed_up: bool
 ) -> PeriodSpread:
-    """`in_states` says that the rows to be spread hold nothing but states that can be merged."""
+    """`summed_up` says that the rows to be spread are states or distinct values, and not the fact's own."""
     role, last_step = cut.frame.role, cut.frame.steps[-1]
     table = _periods(statement, cut, cells)
     steps = Steps(statement, scan, cut, table)
     # Day by day, the pairs of a period and a day that it reads would grow with the square of the days.
-    is_fine = any(key.column in ("day", "week") for key in cut.keys) and not steps.recurs
-    running = last_step if in_states and is_fine and isinstance(last_step, ToDate) else None
+    is_fine = any(key.column in ("day", "week") for key in cut.keys)
+    running = (
+        last_step if isinstance(last_step, ToDate) and summed_up and is_fine and not steps.recurs else None
+    )
     days = statement.step("days", f"SELECT period, unnest(days) AS day FROM {table}")
     for step in cut.frame.steps[: -1 if running else None]:
         days = steps.apply(step, days)
 
     own = scan.own(statement.catalog.links[scan.fact][role].column)
-    read = calendar.date_key("day")
     if cut.by_month:
-        own, read = scan.key(Key(role, "month")), calendar.calendar_columns()["month"]
-    missing = f"count(*) FILTER (WHERE day < {literal(cut.first)}) OVER (PARTITION BY period)"
+        own = scan.key(Key(role, "month"))
     if running:
         days = steps.windows(running, days)
-        missing = f"{literal(cut.first)} - first_day"
-    columns = [MASK, *map(column, cut.keys), f"{read} AS time_key"]
-    columns.append(f"has_begun{'' if cut.whole else f' AND {missing} <= {TOLERANCE}'} AS {COMPARABLE}")
-    if isinstance(last_step, Balance) and last_step.rule == "average":
-        peers = ["period", *(of_day(statement, key, "day") for key in last_step.per)]
-        columns.append(f"count(*) {over(peers)} AS {SNAPSHOTS}")
-    source = f"FROM {table} JOIN {days} USING (period)"
-    reads = statement.step("reads", select(columns, source, distinct=True))
+    reads = _reads(statement, cut, f"FROM {table} JOIN {days} USING (period)", as_windows=bool(running))
 
     partial = None
     if steps.partial:
@@ -70,15 +64,17 @@ def spread_over_periods(
         partial = statement.step(
             "partial_periods", select([MASK, *map(column, cut.keys)], f"FROM {table}", cut_short)
         )
-    joined = {"time_key": own}
-    match, limit = f"{reads}.time_key = facts.time_key", f"{own} IN (SELECT time_key FROM {reads})"
-    is_carried = last_step == Balance("last_known")
-    if is_carried:
-        joined["next_key"] = carry_balances(statement, scan, role)
-    if is_carried or running:
-        since = f"(SELECT {calendar.date_key('min(first_day)')} FROM {days})" if running else "1"
-        match, limit = HOLDS.format(reads), f"{own} BETWEEN {since} AND (SELECT max(time_key) FROM {reads})"
-    return PeriodSpread(reads, cut.keys, joined, match, limit, partial, running)
+    joined = {"_date": own}
+    if not running and cut.frame.balance != "last_known":
+        match, limit = f"{reads}._date = facts._date", f"{own} IN (SELECT _date FROM {reads})"
+        return PeriodSpread(reads, cut.keys, joined, match, limit, partial)
+    since = f"(SELECT min({calendar.date_key('first_day')}) FROM {days})" if running else "1"
+    limit = f"{own} >= {since}\n  AND {own} <= (SELECT max(_date) FROM {reads})"
+    if not running:
+        joined["_until"] = carry_balances(statement, scan, role)
+    return PeriodSpread(
+        reads, cut.keys, joined, holds_on(reads, by_month=is_fine), limit, partial, running, in_months=is_fine
+    )
 
 
 def _periods(statement: Statement, cut: Periods, cells: Cells) -> str:
@@ -105,3 +101,17 @@ def _periods(statement: Statement, cut: Periods, cells: Cells) -> str:
             "HAVING bool_or(is_shown)",
         ),
     )
+
+
+def _reads(statement: Statement, cut: Periods, source: str, *, as_windows: bool) -> str:
+    """A row for each period and each day or month that it reads."""
+    read = calendar.calendar_columns()["month"] if cut.by_month else calendar.date_key("day")
+    first = literal(cut.first)
+    missing = f"count(*) FILTER (WHERE day < {first}) OVER (PARTITION BY period)"
+    is_covered = [] if cut.whole else [f"{f'{first} - first_day' if as_windows else missing} <= {TOLERANCE}"]
+    columns = [MASK, *map(column, cut.keys), f"{read} AS _date"]
+    columns.append(f"{' AND '.join(['has_begun', *is_covered])} AS {COMPARABLE}")
+    if isinstance(balance := cut.frame.steps[-1], Balance) and balance.rule == "average":
+        peers = ["period", *(of_day(statement, key, "day") for key in balance.per)]
+        columns.append(f"count(*) {over(peers)} AS {SNAPSHOTS}")
+    return statement.step("reads", select(columns, source, distinct=True))

@@ -56,7 +56,7 @@ class Scan:
         return qualified(key.owner, key.column)
 
     def state(self, state: str, column: str | None, test: str = "") -> str:
-        """A state over the rows that pass `test`: computed from a fact's values, or merged from stored ones."""
+        """A state over the rows that pass `test`: from a fact's values, or merged from stored ones."""
         only = f" FILTER (WHERE {test})" if test else ""
         stored = state_column(state, column)
         if self.source.columns is None or stored not in self.source.columns:

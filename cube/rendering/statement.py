@@ -55,9 +55,17 @@ def select(columns: Iterable[str], *clauses: str, distinct: bool = False) -> str
     columns = list(columns)
     keyword = "SELECT DISTINCT" if distinct else "SELECT"
     head = f"{keyword} {', '.join(columns)}"
-    if len(head) > _LINE:
-        head = f"{keyword}\n  " + ",\n  ".join(columns)
+    if len(head) > _LINE or "\n" in head:
+        head = f"{keyword}\n" + ",\n".join(map(indented, columns))
     return "\n".join([head, *filter(None, clauses)])
+
+
+def case(operand: str, branches: Iterable[str]) -> str:
+    """A CASE of the given WHEN and ELSE parts; if it is long, each on a line."""
+    head, parts = f"CASE {operand}".rstrip(), list(branches)
+    if sum(map(len, parts)) < _LINE // 2:
+        return " ".join([head, *parts, "END"])
+    return "\n".join([head, *map(indented, parts), "END"])
 
 
 def clause(keyword: str, parts: Iterable[str], separator: str = ", ") -> str:
@@ -75,7 +83,8 @@ def over(partition: Iterable[str], order: Iterable[str] = ()) -> str:
 
 
 def aliased(sql: str, name: str) -> str:
-    return sql if sql == name else f"{sql} AS {name}"
+    is_named = sql == name or (sql.endswith(f".{name}") and sql[: -len(name) - 1].isidentifier())
+    return sql if is_named else f"{sql} AS {name}"
 
 
 def indented(sql: str) -> str:

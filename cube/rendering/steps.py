@@ -6,7 +6,7 @@ from starlode.cube.plan import Periods
 from starlode.cube.rendering.calendar import each_day, of_day, start_of
 from starlode.cube.rendering.groups import column
 from starlode.cube.rendering.scans import Scan
-from starlode.cube.rendering.statement import Statement, clause, select
+from starlode.cube.rendering.statement import Statement, case, clause, select
 from starlode.warehouse.quoting import identifier, literal
 from starlode.warehouse.star.calendar import date_key
 
@@ -68,7 +68,8 @@ class Steps:
             first = f"day - {step.count * periods.DAYS[step.unit] - 1}"
         else:
             months = f"INTERVAL {step.count * periods.MONTHS[step.unit]} MONTH"
-            first = f"CASE WHEN day = last_day(day) THEN day + 1 - {months} ELSE day - {months} + INTERVAL 1 DAY END"
+            whole_months = f"WHEN day = last_day(day) THEN day + 1 - {months}"
+            first = case("", [whole_months, f"ELSE day - {months} + INTERVAL 1 DAY"])
         # Of the days before the facts, enough are kept to show that the window is partial.
         return f"greatest({first}, {first_fact} - {TOLERANCE + 1})"
 

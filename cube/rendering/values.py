@@ -1,6 +1,7 @@
 """Formulas, computed last, over a table of cells."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from starlode.cube.binding.measures import too_large
 from starlode.cube.bound import (
@@ -18,7 +19,7 @@ from starlode.cube.bound import (
 from starlode.cube.plan import Cells
 from starlode.cube.rendering.branches import leaf_column
 from starlode.cube.rendering.groups import column, columns_of, is_one_of
-from starlode.cube.rendering.statement import MASK, Statement, over, select
+from starlode.cube.rendering.statement import MASK, Statement, case, over, select
 
 _MAX_LENGTH = 500_000  # of one formula's SQL, which repeats the terms of each sum
 
@@ -50,9 +51,9 @@ def nested_column(statement: Statement, node: Nested) -> str:
     return statement.name(f"{node.function}_of_cells", node)
 
 
-def look_up(cells: Cells, sql: str, grouping: Grouping) -> str:
-    """The value of `sql` in the row of `grouping` that covers this one."""
-    is_there = is_one_of([cells.mask(grouping)])
+def look_up(cells: Cells, sql: str, grouping: Grouping, mask: int | None = None) -> str:
+    """The value of `sql` in the row of `grouping` that covers this one, or in its like with `mask`."""
+    is_there = is_one_of([cells.mask(grouping) if mask is None else mask])
     return f"any_value(CASE WHEN {is_there} THEN {sql} END) {over(columns_of(cells, grouping))}"
 
 
@@ -61,15 +62,19 @@ def other_mask(cells: Cells, grouping: Grouping) -> int:
     return cells.mask(grouping) | 1 << len(cells.keys)
 
 
+@dataclass(frozen=True)
+class Other:
+    """The "Other" rows in a table of cells."""
+
+    groupings: tuple[Grouping, ...]
+    down: Grouping  # the keys of the rows that they gather
+
+
 class Values:
     """Window functions cannot nest, so each depth of them is one more step over the cells."""
 
-    def __init__(
-        self, statement: Statement, cells: Cells, table: str, others: dict[Grouping, Grouping] | None = None
-    ) -> None:
-        """`others` has the grouping of each "Other" row in `table`, with that of the rows that it gathers."""
-        self._statement, self._cells, self._table = statement, cells, table
-        self._others = others or {}
+    def __init__(self, statement: Statement, cells: Cells, table: str, other: Other | None = None) -> None:
+        self._statement, self._cells, self._table, self._other = statement, cells, table, other
         self._layers: list[dict[str, str]] = []
 
     def sql(self, value: Value) -> str:
@@ -101,20 +106,27 @@ class Values:
         cells = self._cells
         if not cells.masked:
             return operand
-        masks: dict[Grouping, list[int]] = {}
-        for grouping in cells.groupings:
-            masks.setdefault(value.grouping(grouping), []).append(cells.mask(grouping))
-        for grouping, gathered in self._others.items():
-            if (parent := value.grouping(gathered)) <= grouping:
-                masks[parent].append(other_mask(cells, grouping))
         if value.steps is None:
             return look_up(cells, operand, frozenset())
-        cases = [
-            f"WHEN {is_one_of(own)} THEN {look_up(cells, operand, parent)}"
-            for parent, own in masks.items()
-            if parent in cells.groupings
-        ]
-        return f"CASE {' '.join(cases)} END"
+        masks: dict[str, list[int]] = {}
+        for grouping in cells.groupings:
+            if (parent := value.grouping(grouping)) in cells.groupings:
+                masks.setdefault(look_up(cells, operand, parent), []).append(cells.mask(grouping))
+        for grouping in self._other.groupings if self._other else ():
+            if sql := self._above_other(value, operand, grouping):
+                masks.setdefault(sql, []).append(other_mask(cells, grouping))
+        return case("", (f"WHEN {is_one_of(own)} THEN {sql}" for sql, own in masks.items()))
+
+    def _above_other(self, value: Above, operand: str, grouping: Grouping) -> str | None:
+        """The parent that the rows gathered share, or else their parents gathered in the same way."""
+        assert self._other is not None
+        cells, down = self._cells, self._other.down
+        parent = value.grouping(grouping | down)
+        if parent <= grouping:
+            return look_up(cells, operand, parent)
+        if down <= parent:
+            return look_up(cells, operand, parent & grouping, other_mask(cells, parent & grouping))
+        return None
 
     def _rank(self, value: Rank, operand: str) -> str:
         """Among the cells of the same grouping. An empty value, and a lone total, have no rank."""

@@ -41,11 +41,7 @@ def describe(project: Path, cube: Cube | None, name: str | None) -> Result:
         return Result.of([row for row in _everything(catalog) if fact in row[2].split(", ")], _FIELDS)
     level = catalog.find_level(name)
     if level is None:
-        known = [
-            *catalog.star.facts,
-            *catalog.star.measures,
-            *(level.name for level in catalog.levels.values()),
-        ]
+        known = [*catalog.star.facts, *catalog.star.measures, *catalog.level_names(name)]
         raise UsageError(f"There is nothing called {name!r} to describe.", hint=suggest(name, known))
     if cube is None:
         raise UsageError("Nothing is loaded yet, so there are no members.", hint="Run `starlode load`.")

@@ -43,7 +43,7 @@ def query(
     ] = None,
     per: Annotated[_Repeated, _level_option("--per", "Count --top within each member of this level.")] = None,
     other: Annotated[
-        bool, typer.Option("--other", help="Gather what --top leaves out into one row.")
+        bool, typer.Option("--other", help="Gather what --top and --having leave out into one row.")
     ] = False,
     totals: Annotated[bool, typer.Option("--totals", help="Add subtotals and a total.")] = False,
     show_empty: Annotated[bool, typer.Option("--show-empty", help="Add members without facts.")] = False,

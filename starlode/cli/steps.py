@@ -191,7 +191,7 @@ def drill_through(
     else:
         options = _Options(False, format, output, project)
         last = options.trail().last()
-        asked = options.resume(Step(last.query, snapshot or last.snapshot)).dice(*where or ())
-        note(asked.command)
-        rows = asked.drill_through(measure, source=source)
+        asked = options.resume(Step(last.query, snapshot or last.snapshot))
+        note(asked.dice(*where or ()).command)
+        rows = asked.drill_through(measure, where=where or (), source=source)
     show(rows, format, output)

@@ -75,19 +75,12 @@ class _Table:
             passed = [tuple(one for _, one in cell.members) for cell in cells if values.value(test, cell)]
             kept.append(OneOf(path_of(level), frozenset(passed)))
         self._whole = Cell((), question.where + tuple(kept))
-        formulas = question.measures + question.having
-        self._values = Values(
-            oracle,
-            readings,
-            question.measures,
-            self._keys(self._down),
-            self._keys(self._across),
-            question.having,
+        down, across = self._keys(self._down), self._keys(self._across)
+        facts = q.facts_of(*question.measures, *question.having)
+        empty = (
+            all_members(oracle, down + across, self._whole.conditions, facts) if question.show_empty else ()
         )
-        self._empty = []
-        if question.show_empty:
-            keys = self._keys(self._down + self._across)
-            self._empty = all_members(oracle, keys, self._whole.conditions, q.facts_of(*formulas))
+        self._values = Values(oracle, readings, question.measures, down, across, question.having, empty)
 
     def lines(self):
         question, down = self._question, self._down
@@ -103,8 +96,8 @@ class _Table:
             for across in self._prefixes(self._across):
                 others += self._values.cells(rest, self._keys(self._per + across))
         totals = []
-        for levels in map(
-            sum, itertools.product(self._prefixes(down), self._prefixes(self._across)), itertools.repeat(())
+        for levels in (
+            rows + columns for rows in self._prefixes(down) for columns in self._prefixes(self._across)
         ):
             if levels != down + self._across:
                 covered = {cell.only(self._keys(levels)) for cell in details + others}
@@ -133,9 +126,7 @@ class _Table:
         return [levels[:count] for count in range(len(levels) + 1)] if self._question.totals else [levels]
 
     def _cells(self, whole, levels):
-        keys = self._keys(levels)
-        empty = [whole.cut(keys, [members[key] for key in keys]) for members in self._empty]
-        return list(dict.fromkeys(self._values.cells(whole, keys) + empty))
+        return self._values.cells(whole, self._keys(levels))
 
     def _top(self, cells):
         rows = {cell.only(self._keys(self._down)) for cell in cells}
@@ -177,9 +168,7 @@ class _Table:
 
     def _sort_value(self, place, cell, levels):
         total = cell.only(self._keys(levels))
-        is_there = self._values.exists(total) or any(
-            all(members[level] == one for level, one in total.members) for members in self._empty
-        )
+        is_there = self._values.exists(total)
         return self._values.value(self._question.measures[place], total) if is_there else None
 
     def _line(self, cell):

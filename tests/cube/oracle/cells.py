@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
 from tests.cube.oracle import questions as q
@@ -10,7 +10,7 @@ from tests.cube.oracle.levels import LABELLED, role_of
 from tests.cube.oracle.rows import place
 
 
-@dataclass(frozen=True)
+@q.value
 class OneOf:
     """The condition that `keep` comes to; negated, that of the Other row."""
 
@@ -27,7 +27,7 @@ class OneOf:
         return OneOf(levels, frozenset(tuple(row[level] for level in levels) for row in rows), self.negated)
 
 
-@dataclass(frozen=True)
+@q.value
 class Cell:
     members: tuple  # of (level, member)
     conditions: tuple

@@ -7,7 +7,7 @@ from functools import cache
 DAY = dt.timedelta(1)
 WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 MONTHS_IN = {"month": 1, "quarter": 3, "year": 12, "fiscal_quarter": 3, "fiscal_year": 12}
-PERIODS = ["day", "week", "month", "quarter", "fiscal_quarter", "year", "fiscal_year"]  # finest first
+PERIODS = ["day", "week", "month", "fiscal_quarter", "quarter", "fiscal_year", "year"]  # finest first
 CYCLES = ["weekday", "month_of_year", "quarter_of_year"]
 
 

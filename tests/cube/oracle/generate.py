@@ -63,8 +63,8 @@ class _Asker:
         rows = tuple(level for level in path_of(*by) if level not in columns)
         self.shown = rows + tuple(level for level in path_of(*columns) if level not in rows)
         where = self.some(self.condition, 0, 0, 1, 1, 2)
-        if self.is_timely and any(name_of(level) in ("day", "week") for level in self.shown):
-            where += (self.date_range(),)
+        if self.reads_dates and any(name_of(level) in ("day", "week") for level in self.shown):
+            where += (self.date_range(short=True),)
         measures = tuple(self.column(fact) for fact in self.facts + self.facts[: self.chance(0.4)])
         top = self.rng.randint(1, 4) if by and self.chance(0.25) else None
         having = (self.test(),) if self.shown and self.chance(0.15) else ()
@@ -125,14 +125,14 @@ class _Asker:
     def unit(self):
         return self.rng.choice([*(MONTHS_IN if "plans" in self.facts else PERIODS), "month", "year"])
 
-    def date_range(self):
-        unit = self.unit()
+    def date_range(self, short=False):
+        unit = self.rng.choice(["day", "week", "month"]) if short else self.unit()
         if self.chance(0.2) and not unit.startswith("fiscal"):
             return q.Latest(self.date_role, self.rng.randint(2, 4), unit)
         first = self.rng.choice([*self.star.days, *[self.star.days[1] - DAY * 20] * 8, dt.date(2021, 3, 1)])
-        last = first + DAY * self.rng.choice([0, 10, 40, 40, 100])
+        last = first + DAY * self.rng.choice([0, 10, 10, 40, 25 if short else 100])
         low, high = (members_of(day, self.star.fiscal_year_start)[unit] for day in (first, last))
-        low, high = self.rng.choice([*[(low, high)] * 6, (low, None), (None, high)])
+        low, high = self.rng.choice([*[(low, high)] * 6, *[(low, None), (None, high)] * (not short)])
         return q.Between(f"{self.date_role}.{unit}", low, high)
 
     def measure(self, fact, exact=False):

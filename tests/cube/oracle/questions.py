@@ -1,10 +1,18 @@
 """Cube queries as plain values. `str` spells each as a user would; the oracle says what it means."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from tests.cube.oracle.levels import MEASURES
 
-value = dataclass(frozen=True)
+
+def value(cls):
+    """A frozen dataclass that works its hash out once, since the oracle's caches ask for it all the time."""
+    cls = dataclass(frozen=True)(cls)
+    cls._hash = cached_property(cls.__hash__)
+    cls._hash.__set_name__(cls, "_hash")
+    cls.__hash__ = lambda self: self._hash
+    return cls
 
 
 def spelt(member):

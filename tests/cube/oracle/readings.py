@@ -13,7 +13,7 @@ TIME_FUNCTIONS = q.ToDate | q.Rolling | q.Compared
 TO_DATE = {"ytd": "year", "qtd": "quarter", "mtd": "month"}
 
 
-@dataclass(frozen=True)
+@q.value
 class Place:
     """Where in a query a formula stands."""
 

@@ -17,15 +17,18 @@ OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 
 
 class Values:
-    """The cells of one table: `down` and `across` are its levels, and `tests` those of `having`."""
+    """The cells of one table: `down` and `across` are its levels, and `tests` those of `having`.
 
-    def __init__(self, oracle, readings, measures, down, across=(), tests=()):
+    `empty` has the members of the cells that are there even without facts.
+    """
+
+    def __init__(self, oracle, readings, measures, down, across=(), tests=(), empty=()):
         self._oracle, self._readings = oracle, readings
-        self._measures, self._tests = measures, tests
+        self._measures, self._tests, self._empty = measures, tests, empty
         self._down, self._across = down, across
         self._place = Place(down + across)
         self._read = cache(readings.read)
-        for name in ("cells", "exists", "_value", "_candidates", "_peers"):
+        for name in ("cells", "exists", "_value", "_candidates", "_peers", "_without_facts"):
             setattr(self, name, cache(getattr(self, name)))
 
     def value(self, formula, cell):
@@ -33,9 +36,11 @@ class Values:
 
     def exists(self, cell):
         """Whether any measure reads a row for the cell, be it one that a filter rejects."""
-        return any(
-            reading.rows for one in self._formulas(cell) for reading in self._reads(one, cell, self._place)
-        )
+        if not cell.left_out and tuple(member for _, member in cell.members) in self._without_facts(
+            cell.levels
+        ):
+            return True
+        return any(read.rows for one in self._formulas(cell) for read in self._reads(one, cell, self._place))
 
     def is_partial(self, cell):
         """Of cells per period, it is those that are partial, and not the cell that they cut."""
@@ -47,8 +52,14 @@ class Values:
 
     def cells(self, whole, levels):
         """Those that `levels` cut `whole` into."""
-        found = self._candidates(self._formulas(whole), whole, levels, self._place)
+        found = {
+            *self._candidates(self._formulas(whole), whole, levels, self._place),
+            *self._without_facts(levels),
+        }
         return [cell for members in found if self.exists(cell := whole.cut(levels, members))]
+
+    def _without_facts(self, levels):
+        return {tuple(members[level] for level in levels) for members in self._empty}
 
     def _formulas(self, cell):
         return self._measures + (() if cell.left_out else self._tests)
@@ -113,7 +124,7 @@ class Values:
         return max(filter(None, days), default=None)
 
     def _parent(self, cell, role):
-        """An Other row has the parent of the rows that it gathers, if they share one."""
+        """An Other row has the parent of the rows that it gathers, if they share one, or their parents."""
         if role is None:
             return cell.only(())
         levels = tuple(dict.fromkeys(cell.levels + self._down)) if cell.left_out else cell.levels
@@ -122,7 +133,9 @@ class Values:
             own.sort(key=lambda level: PERIODS.index(RECURRENCES.get(name_of(level), name_of(level))))
         finest = own[:1] if role in DATE_ROLES else own[-1:]
         kept = [level for level in levels if level not in finest]
-        return cell.only(kept) if set(kept) <= set(cell.levels) else None
+        if set(kept) <= set(cell.levels):
+            return cell.only(kept)
+        return replace(cell.only(kept), left_out=cell.left_out) if set(self._down) <= set(kept) else None
 
     def _rank(self, formula, cell, place):
         within = self._across if self._down else ()
