@@ -130,9 +130,8 @@ def test_a_change_feed_and_a_change_log_in_any_order(project, seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("keyed", [True, False], ids=["keyed", "keyless"])
-def test_rewritten_files_a_lookup_and_extracts_in_any_order(project, seed, keyed):
-    generator = random.Random(seed)
+def test_rewritten_files_a_lookup_and_extracts_in_any_order(project, seed):
+    generator, keyed, through_sql = random.Random(seed), seed % 4 in (1, 2), seed % 2
     project.model(f"""
         sources:
           raw: {{path: sales/*.csv, on_change: replace, repeated_rows: keep, lookup: {{rates: sale}}}}
@@ -144,7 +143,7 @@ def test_rewritten_files_a_lookup_and_extracts_in_any_order(project, seed, keyed
           customer: {{source: customers, key: id, attributes: [city], history: city}}
         facts:
           sales:
-            source: {"sales" if seed % 2 else "raw"}
+            source: {"sales" if through_sql else "raw"}
             key: {"sale" if keyed else "[]"}
             dimensions: {{date: day, customer: customer}}
             measures: {{amount: sum(amount * rate)}}
@@ -171,7 +170,7 @@ def test_rewritten_files_a_lookup_and_extracts_in_any_order(project, seed, keyed
 
         for id, city in extract.items():
             histories.setdefault(id, {})[day(taken)] = city
-        sales = [row for rows in files for row in rows if not (seed % 2 and row[3] * rates[row[0]] == 14)]
+        sales = [row for rows in files for row in rows if not (through_sql and row[3] * rates[row[0]] == 14)]
         expected = [
             (date, customer, city_on(histories.get(customer, {}), date), amount * rates[sale])
             for sale, date, customer, amount in sales
