@@ -9,9 +9,17 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from starlode.mining.association.behind import baskets as baskets
     from starlode.mining.association.rules import rules as rules
+    from starlode.mining.clustering.cluster import cluster as cluster
     from starlode.mining.cubing.gradients import gradients as gradients
     from starlode.mining.cubing.iceberg import iceberg as iceberg
+    from starlode.mining.describing.contrast import contrast as contrast
+    from starlode.mining.describing.profile import profile as profile
+    from starlode.mining.describing.why import why as why
+    from starlode.mining.flagging.outliers import outliers as outliers
+    from starlode.mining.forecasting.forecast import forecast as forecast
     from starlode.mining.frequent.itemsets import itemsets as itemsets
+    from starlode.mining.predicting.classify import classify as classify
+    from starlode.mining.predicting.regress import regress as regress
     from starlode.mining.sequential.sequences import sequences as sequences
 
 _MODULES = {
@@ -21,6 +29,14 @@ _MODULES = {
     "sequences": "sequential.sequences",
     "iceberg": "cubing.iceberg",
     "gradients": "cubing.gradients",
+    "profile": "describing.profile",
+    "contrast": "describing.contrast",
+    "why": "describing.why",
+    "classify": "predicting.classify",
+    "regress": "predicting.regress",
+    "cluster": "clustering.cluster",
+    "outliers": "flagging.outliers",
+    "forecast": "forecasting.forecast",
 }
 
 

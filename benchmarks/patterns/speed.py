@@ -10,6 +10,7 @@ from benchmarks.patterns.cases import Case, lines
 from benchmarks.patterns.tools import Digest, Tool, tools_for
 
 _SECONDS_A_TOOL = 0.3  # a case is run again until this much time has gone into it
+_SECONDS_ONCE = 1.5  # only a longer run is not repeated at all
 _MOST_RUNS = 9
 
 
@@ -44,7 +45,7 @@ def _best(tool: Tool, case: Case) -> tuple[float, Digest]:
     """The garbage collector is off, which spares the peers, and freeing a result is not timed."""
     table, times = lines(case.dataset), list[float]()
     gc.disable()
-    while not times or (sum(times) < _SECONDS_A_TOOL and len(times) < _MOST_RUNS):
+    while len(times) < _MOST_RUNS and sum(times) < (_SECONDS_A_TOOL if len(times) > 1 else _SECONDS_ONCE):
         result = None
         start = time.perf_counter()
         result = tool.run(table, case)

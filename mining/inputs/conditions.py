@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from starlode.cube.binding.conditions import ConditionBinder
+from starlode.cube.bound import Condition
 from starlode.cube.catalog import Catalog
 from starlode.cube.levels import Key
 from starlode.mining.inputs.lines import Query
@@ -16,6 +17,12 @@ _SUGGESTED_FROM = 200
 
 def cut(query: Query, where: Sequence[str]) -> Query:
     """The rows of `query` that meet all of `where`."""
+    tests = [condition.sql(lambda key: identifier(key.column)) for condition in admits(query, where)]
+    return query.select("*", "WHERE " + " AND ".join(f"({test})" for test in tests))
+
+
+def admits(query: Query, where: Sequence[str]) -> list[Condition]:
+    """`where` as conditions, whose keys are columns of `query`."""
     relation = query.connection.sql(query.sql)
     types = {
         name: "VARCHAR" if kind.id == "enum" else str(kind)
@@ -25,10 +32,7 @@ def cut(query: Query, where: Sequence[str]) -> Query:
     star = Star(dimensions={}, facts={fact.name: fact}, measures={})
     catalog = Catalog(Model(sources={}, facts={}), star, {fact.table: Table(columns=types)})
     binder = ConditionBinder(catalog, _Values(query), [fact.name])
-    tests = [
-        condition.sql(lambda key: identifier(key.column)) for text in where for condition in binder.bind(text)
-    ]
-    return query.select("*", "WHERE " + " AND ".join(f"({test})" for test in tests))
+    return [condition for text in where for condition in binder.bind(text)]
 
 
 class _Values:

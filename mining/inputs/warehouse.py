@@ -56,7 +56,7 @@ class WarehouseSource:
 
         levels = {name: self._level(name, paths) for name in paths}
         for number, (name, amount) in enumerate(amounts.items()):
-            query = query.select(f"*, {_row_value(amount.value, values)} AS _amount_{number}")
+            query = query.select(f"*, {row_value(amount.value, values)} AS _amount_{number}")
             levels[name] = Level(name, (f"_amount_{number}",), is_amount=True, format=amount.format)
         spellings = {name: f"{identifier(fact)}.{identifier(name)}" for name in sold}
         return warn_of_returns(Lines(query, levels, notes), spellings)
@@ -72,7 +72,7 @@ class WarehouseSource:
         """`sql` over the star's `tables`, on a connection of its own, where a miner may keep tables too."""
         connection = connect()
         for table in tables:
-            connection.execute(f"CREATE VIEW {identifier(table)} AS {self.cube.snapshot.select(table)}")
+            connection.execute(f"CREATE VIEW {identifier(table)} AS {self.cube.extended.select(table)}")
         return Query(connection, sql)
 
     def _resolve(self, names: Sequence[str]) -> tuple[dict[str, list[star.Level]], dict[str, _Amount]]:
@@ -85,7 +85,7 @@ class WarehouseSource:
                 amounts[name] = _Amount(Leaf(column.owner, "sum", column.column, catalog.type_of(column)))
             elif catalog.find_measure(name):
                 [measure] = self.cube.bind(CubeQuery(measures=(name,))).measures
-                if not _adds_up(measure.value):
+                if not adds_up(measure.value):
                     raise UsageError(
                         f"{name} is not a sum over rows.", hint="Take a measure such as revenue."
                     )
@@ -149,17 +149,17 @@ class WarehouseSource:
         return bool(link and link.bridge)
 
 
-def _adds_up(value: Value) -> bool:
+def adds_up(value: Value) -> bool:
     if isinstance(value, Sum):
-        return all(_adds_up(term) for _, term in value.terms)
+        return all(adds_up(term) for _, term in value.terms)
     return isinstance(value, Leaf) and value.function in ("sum", "count") and value.frame is None
 
 
-def _row_value(value: Value, columns: dict[Leaf, str]) -> str:
+def row_value(value: Value, columns: dict[Leaf, str]) -> str:
     if isinstance(value, Sum):
         return (
             "(0 "
-            + " ".join(f"{sign} coalesce({_row_value(term, columns)}, 0)" for sign, term in value.terms)
+            + " ".join(f"{sign} coalesce({row_value(term, columns)}, 0)" for sign, term in value.terms)
             + ")"
         )
     assert isinstance(value, Leaf)

@@ -136,7 +136,9 @@ def _sweep(limits: Limits, space: Workspace, pattern: Any, listing: bool) -> tup
             if listing:
                 cells[np.uint64(copy)] = cells[np.uint64(at)]
                 # Under a limit on gaps, an item that is out of reach now may be within it later.
-                swept += ((space.frequent[item >> 5] >> (2 * item & 63)) & 3 != 0) | (limits.max_gap < np.inf)
+                swept += ((space.frequent[np.uint64(item >> 5)] >> (2 * item & 63)) & 3 != 0) | (
+                    limits.max_gap < np.inf
+                )
             else:
                 swept += 1
             at += 1
@@ -168,13 +170,18 @@ def _meet(
     is_first = tally.sequence != sequence
     tally.sequence = sequence
     if not listing:
-        space.touched[np.uint64(met)] = extension
-        met += tally.count == 0
+        if not tally.count:
+            space.touched[np.uint64(met)] = extension
+            met += 1
         tally.count += is_first
         if not is_plain:
             tally.matches += 1
-    elif (is_first | (not is_plain)) & (space.frequent[np.uint64(extension >> 6)] >> (extension & 63) & 1):
-        match = space.matches[np.uint64(tally.matches)]
+    else:
+        # To spare a branch, a match that is not wanted is written too: to the stack's spare first place.
+        is_wanted = (is_first | (not is_plain)) & (
+            space.frequent[np.uint64(extension >> 6)] >> (extension & 63)
+        )
+        match = space.matches[np.uint64(tally.matches * (is_wanted & 1))]
         match.cell, match.sequence, match.began = cell, sequence, began
-        tally.matches += 1
+        tally.matches += is_wanted & 1
     return met

@@ -126,7 +126,7 @@ def _search(
         if exhausted(spent):
             break
         own = places.values[places.starts[first] : places.starts[first + 1]]
-        cells, matches = with_room(cells, _suffix_cells(source, own)), with_room(matches, len(own))
+        cells, matches = with_room(cells, _suffix_cells(source, own)), with_room(matches, len(own) + 1)
         _start(source, owners, own, limits, Workspace(tallies, touched, frequent, cells, matches, patterns))
         state.pending = 1
         while state.pending and not exhausted(spent):
@@ -155,7 +155,8 @@ def _start(source: Array, owners: Array, places: Array, limits: Limits, space: W
     """Put the pattern of the one item at `places` on the stack, with a copy of its suffixes."""
     pattern = space.patterns[0]
     pattern.extension, pattern.size, pattern.parent = 2 * source[places[0]].item + 1, 1, 0
-    pattern.count = pattern.start = copied = listed = end = 0
+    pattern.count = copied = end = 0
+    pattern.start = listed = 1  # after the spare place
     for place in places:
         is_first = place >= end
         if is_first:

@@ -1,13 +1,13 @@
 """`wh.mine`: the miners of `starlode.mining`, reading the warehouse."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from starlode import mining
 from starlode.warehouse.results.result import Result
-from starlode.warehouse.text import counted
 
 if TYPE_CHECKING:
     from starlode.api.warehouse import Warehouse
+    from starlode.mining.analysis import Analysis
 
 
 class Mine:
@@ -44,6 +44,38 @@ class Mine:
         """Neighbouring cells between which `measure` changes sharply: `"margin", by=[...], min_ratio=2`."""
         return self.run("gradients", measure, **options)
 
+    def profile(self, *features: str, **options: Any) -> "Analysis":
+        """Each attribute's kind, centre, spread and shape: `"revenue", "orders", by="customer"`."""
+        return cast("Analysis", self.run("profile", *features, **options))
+
+    def contrast(self, *features: str, **options: Any) -> "Analysis":
+        """What sets a slice apart: `slice="customer.country=France"`, and `against=` if not the rest."""
+        return cast("Analysis", self.run("contrast", *features, **options))
+
+    def why(self, measure: str, **options: Any) -> "Analysis":
+        """The members behind a change: `"revenue", slice="date=2024-03", against="date=2023-03"`."""
+        return cast("Analysis", self.run("why", measure, **options))
+
+    def classify(self, *features: str, **options: Any) -> "Analysis":
+        """Rules that predict a class: `"revenue", "orders", by="customer", target="customer.segment"`."""
+        return cast("Analysis", self.run("classify", *features, **options))
+
+    def regress(self, *features: str, **options: Any) -> "Analysis":
+        """A model that predicts a number: `"orders", "units", by="customer", target="profit"`."""
+        return cast("Analysis", self.run("regress", *features, **options))
+
+    def cluster(self, *features: str, **options: Any) -> "Analysis":
+        """Groups of members that are alike: `"recency(date)", "revenue", by="customer", save="tier"`."""
+        return cast("Analysis", self.run("cluster", *features, **options))
+
+    def outliers(self, *features: str, **options: Any) -> "Analysis":
+        """Unusual rows, members or cells, each with its reason: `"revenue", by="sales.order_id"`."""
+        return cast("Analysis", self.run("outliers", *features, **options))
+
+    def forecast(self, measure: str, **options: Any) -> "Analysis":
+        """The next periods, with intervals: `"revenue", time="date.month", horizon=6`."""
+        return cast("Analysis", self.run("forecast", measure, **options))
+
     def run(
         self,
         method: str,
@@ -56,6 +88,7 @@ class Mine:
     ) -> Result:
         """Call the miner `method` on the warehouse, or on other `data` whose result is to be saved there."""
         miner = getattr(mining, method)  # first, since it chooses how Arrow allocates
+        from starlode.api.keeping import keep
         from starlode.api.sql import check_table_name
         from starlode.mining.inputs.warehouse import WarehouseSource
 
@@ -69,6 +102,6 @@ class Mine:
                 *map(repr, arguments),
                 *(f"{name}={value!r}" for name, value in options.items() if value),
             ]
-            rows = self._warehouse.save(save, result, f"mine.{method}({', '.join(given)})")
-            result.notes += (f"Saved {counted(rows, 'row')} as the table {save}.",)
+            call = f"mine.{method}({', '.join(given)})"
+            result.notes += (keep(self._warehouse.store, cube, save, result, call),)
         return result

@@ -11,6 +11,14 @@ METHODS = (
     "sequences",
     "iceberg",
     "gradients",
+    "profile",
+    "contrast",
+    "why",
+    "classify",
+    "regress",
+    "cluster",
+    "outliers",
+    "forecast",
 )
 
 mine = typer.Typer(no_args_is_help=True, help="Find patterns in the warehouse, or in a file with --from.")
