@@ -62,7 +62,8 @@ def _section(kind: Any, place: str, seen: set[type]) -> Iterator[str]:
     for field in kind.fields:
         about = getattr(field.type, "extra_json_schema", None) or {}
         default = "required" if field.required else _default(field.default)
-        yield f"| `{field.encode_name}` | {_takes(field.type)} | {default} | {_cell(about.get('description', ''))} |"
+        meaning = _cell(about.get("description", ""))
+        yield f"| `{field.encode_name}` | {_takes(field.type)} | {default} | {meaning} |"
         inner.append(
             _within(field.type, field.encode_name if kind.cls is Model else f"{place}.{field.encode_name}")
         )

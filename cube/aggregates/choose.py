@@ -22,7 +22,7 @@ from starlode.cube.aggregates.stored import Grain
 from starlode.cube.aggregates.workload import Workload
 
 MAX_AGGREGATES = 40  # of one fact
-MAX_SCANS = 10  # of the fact, by one load
+MAX_SCANS = 8  # of the fact, by one load
 
 _FACT_COST = 3  # of a fact's row beside an aggregate's: it is read from Parquet, and joined
 _LEAST_GAIN = 3  # an aggregate has so many times fewer rows than its fact

@@ -10,7 +10,8 @@ from starlode.warehouse.results.result import Field, Result
 from starlode.warehouse.store.snapshot import Snapshot
 from starlode.warehouse.text import counted
 
-_FIELDS = ("table", "levels", *(Field(name, "measure") for name in ("rows", "bytes", "hits")), "origin")
+_NUMBERS = [Field(name, "measure") for name in ("rows", "bytes", "hits")]
+_FIELDS = (Field("table"), Field("levels"), *_NUMBERS, Field("origin"))
 
 
 def aggregates(snapshot: Snapshot) -> Result:
