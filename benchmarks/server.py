@@ -3,7 +3,8 @@
     .ci/with-servers python -m benchmarks.server PROJECT [prepare] [dashboard] [stream] [crowd]
 
 PROJECT is a loaded copy of schemas/tpch.yaml, as `python -m benchmarks.tpch` leaves one. `prepare` copies
-its star to the PostgreSQL at STARLODE_TEST_POSTGRES_URL and to PROJECT/native.duckdb.
+its star to PROJECT/native.duckdb, and to the throwaway PostgreSQL at STARLODE_TEST_POSTGRES_URL, in the
+place of what that holds.
 """
 
 import argparse
@@ -54,7 +55,8 @@ def tile_sql(levels: str, values: str, condition: str) -> str:
     joins = " ".join(f"JOIN dim_{r} AS {r} ON {r}.{r}_key = sales.{r}_key" for r in roles)
     where = f"WHERE {condition}" if condition else ""
     groups = f"GROUP BY {levels} ORDER BY {levels}" if levels else ""
-    return f"SELECT {', '.join(filter(None, [levels, values]))} FROM fact_sales AS sales {joins} {where} {groups}"
+    columns = ", ".join(filter(None, [levels, values]))
+    return f"SELECT {columns} FROM fact_sales AS sales {joins} {where} {groups}"
 
 
 @contextmanager
@@ -84,6 +86,7 @@ def prepare(project: Path) -> None:
     (project / "native.duckdb").unlink(missing_ok=True)
     with duckdb.connect(project / "native.duckdb") as native, postgresql() as connection:
         copy_to_duckdb(snapshot, native)
+        connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
         copy_to_postgresql(snapshot, connection)
 
 
@@ -97,13 +100,16 @@ def dashboard(project: Path) -> None:
         return sql.replace("SELECT", f"SELECT /* {secrets.token_hex(4)} */", 1)
 
     with served(project) as (url, pid), psycopg.connect(url, autocommit=True) as ours:
-        first, answers = best_of(1, lambda: ask(ours))
-        new, again = best_of(5, lambda: ask(ours, unseen))[0], best_of(5, lambda: ask(ours))[0]
+        runs = {"before a load has seen the query log": best_of(3, lambda: ask(ours))}
+        subprocess.run([STARLODE, "load"], cwd=project, check=True)
+        runs["the first time after that load"] = best_of(1, lambda: ask(ours))
+        runs["then, as statements not seen before"] = best_of(5, lambda: ask(ours, unseen))
+        runs["then, repeated"] = best_of(5, lambda: ask(ours))
         memory = peak_mb(pid)
     with duckdb.connect(project / "native.duckdb", read_only=True) as native, postgresql() as theirs:
         peers = {"DuckDB": best_of(3, lambda: ask(native)), "PostgreSQL": best_of(1, lambda: ask(theirs))}
-    assert all(rows == answers for _, rows in peers.values())
-    cases = {"first after a load": first, "statements not seen before": new, "statements seen before": again}
+    assert all(rows == peers["PostgreSQL"][1] for _, rows in (runs | peers).values())
+    cases = {case: seconds for case, (seconds, _) in runs.items()}
     print_table(
         [
             "ten queries",
@@ -159,8 +165,9 @@ def crowd(_: Path, loads: int = 5, added: int = 1000) -> None:
                 done.set()
             seconds, counts = zip(*(seen for future in clients for seen in future.result()), strict=True)
             print(
-                f"{CLIENTS} clients, {loads} loads: {len(seconds):,} transactions on {len(set(counts))} snapshots, "
-                f"no error; median {statistics.median(seconds) * 1000:.0f} ms; peak {peak_mb(pid):.0f} MB"
+                f"{CLIENTS} clients, {loads} loads, no error: {len(seconds):,} transactions "
+                f"on {len(set(counts))} snapshots; median {statistics.median(seconds) * 1000:.0f} ms; "
+                f"peak {peak_mb(pid):.0f} MB"
             )
 
 

@@ -51,16 +51,20 @@ def memory_limit() -> int | None:
     """The bytes that this process may use, by our variable or `ulimit`. DuckDB sees a cgroup's by itself."""
     limits = []
     if text := os.environ.get(MEMORY_VARIABLE):
-        size = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([MGT])(i?)B?\s*", text, re.IGNORECASE)
-        if not size:
-            raise UsageError(f"{MEMORY_VARIABLE} is {text!r}.", hint="Write a size, such as 2GB or 512MiB.")
-        limits.append(int(float(size[1]) * (1024 if size[3] else 1000) ** ("MGT".index(size[2].upper()) + 2)))
+        limits.append(bytes_in(text, MEMORY_VARIABLE))
     if sys.platform != "win32":
         import resource
 
         soft = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
         limits += [limit for limit in soft if limit != resource.RLIM_INFINITY]
     return min(limits, default=None)
+
+
+def bytes_in(text: str, setting: str) -> int:
+    size = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([MGT])(i?)B?\s*", text, re.IGNORECASE)
+    if not size:
+        raise UsageError(f"{setting} is {text!r}.", hint="Write a size, such as 2GB or 512MiB.")
+    return int(float(size[1]) * (1024 if size[3] else 1000) ** ("MGT".index(size[2].upper()) + 2))
 
 
 def reason(error: duckdb.Error) -> str:

@@ -2,6 +2,7 @@
 
 import re
 import threading
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -9,10 +10,8 @@ from starlode.cube.aggregates.stored import as_sources
 from starlode.warehouse.connection import cursor, reading
 from starlode.warehouse.errors import UsageError
 from starlode.warehouse.quoting import identifier
-from starlode.warehouse.results.result import Field, Result
+from starlode.warehouse.results.result import Result
 from starlode.warehouse.sql.database import Database, Parameters
-from starlode.warehouse.sql.guard import check_statement
-from starlode.warehouse.sql.views import distinct_names
 from starlode.warehouse.store.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
 
     from starlode.cube.sql.rewrite import Rewriter
 
-_EXPLAIN = re.compile(r"\s*explain(\s+analy[sz]e)?\s", re.IGNORECASE)
 _MAY_MEASURE = re.compile(r"\bmeasure\b", re.IGNORECASE)
 _MAY_GROUP = re.compile(r"\b(group|distinct|sum|count|min|max|avg)\b", re.IGNORECASE)
 
@@ -36,33 +34,19 @@ class CubeDatabase(Database):
         self._held: set[str] = set()
         self._holding = threading.Lock()
 
-    def query(self, statement: str, parameters: Parameters | None = None) -> Result:
-        if not _MAY_MEASURE.search(statement) and not (self._aggregates and _MAY_GROUP.search(statement)):
-            return super().query(statement, parameters)
-        explain = match[0] if (match := _EXPLAIN.match(statement)) else ""
-        connection = cursor(self.connection)
+    def bind(self, explain: str, query: str, parameters: Parameters | None) -> Result:
+        may_concern_us = _MAY_MEASURE.search(query) or (self._aggregates and _MAY_GROUP.search(query))
+        tree, has_measures = _parse(query) if may_concern_us else (None, False)
         with reading():
-            check_statement(connection, statement[len(explain) :], self.names)
-        tree, has_measures = _parse(statement[len(explain) :])
-        written = None if has_measures else super().query(statement, parameters)
-        with reading():
-            if not tree or not (sql := self.rewrite(tree)):
-                return written or super().query(statement, parameters)
-            if explain:
-                plans = connection.execute(explain + sql, parameters).fetchall()
-                return Result.of([(line,) for _, plan in plans for line in plan.splitlines()], ["plan"])
-        try:
-            with reading():
-                relation = connection.sql(sql, params=parameters)
-        except UsageError:
-            if written is None:
-                raise
-            return written
-        # The text has been through sqlglot, which does not know all of DuckDB's SQL.
-        if written and written.relation().types != relation.types:
-            return written
-        fields = written.fields if written else [Field(name) for name in distinct_names(relation.columns)]
-        return Result(lambda: relation, fields)
+            sql = self.rewrite(tree) if tree else None
+        if not sql or has_measures or explain:
+            return super().bind(explain, sql or query, parameters)
+        written = super().bind(explain, query, parameters)
+        with suppress(UsageError):  # sqlglot does not know all of DuckDB's SQL
+            routed = super().bind(explain, sql, parameters)
+            if routed.relation().types == written.relation().types:
+                return Result(routed.relation, written.fields)
+        return written
 
     def rewrite(self, tree: "exp.Expr", *, identify: bool = False) -> str | None:
         """The SQL that answers a checked statement through the cube, if it should. Then `tree` is used up."""
@@ -95,7 +79,7 @@ def _parse(statement: str) -> "tuple[exp.Expr | None, bool]":
     """The tree, if sqlglot can read it as a query, and whether it has a MEASURE()."""
     import sqlglot
     from sqlglot import exp
-    from sqlglot.tokens import TokenType
+    from sqlglot.tokenizer_core import TokenType
 
     from starlode.cube.sql.nodes import is_measure
 

@@ -179,7 +179,9 @@ class _Measured:
             )
         key = None if is_whole_row else key_of(argument) or self._computed(argument, "aggregate")
         kind = self._catalog.type_of(key) if key and function == "median" else ""
-        value = self._cells.value(Leaf(self._rows.fact, function, key and key.column, kind, filters=filters))
+        value = self._cells.value(
+            Leaf(self._rows.fact, function, key.column if key else None, kind, filters=filters)
+        )
         # Another fact's measure may make a cell in which this fact has no rows.
         return (
             exp.Coalesce(this=value, expressions=[exp.convert(0)]) if isinstance(call, exp.Count) else value

@@ -34,14 +34,15 @@ def from_aggregate(select: exp.Select, rows: FactRows, cube: Cube, table_sql: Ta
     merger = _Merger(rows.fact, cube, cells)
     replace_nodes(select, lambda node: merger.merged(node) if is_aggregate(node) else None)
     replace_nodes(select, lambda node: cells.key(key) if (key := key_of(node)) else None)
-    count = merger.state("count", None)
+    # Without keys there is a cell even over no facts, which is no group.
+    count = None if cells.keys and cells.values else merger.state("count", None)
     conditions = [condition_of(in_levels(test.copy(), cube.catalog)) for test in rows.conditions]
     groupings = [frozenset(cells.keys)]
     plan = cells.plan(groupings, conditions)
     if any(branch.source.columns is None for branch in plan.branches()):
         raise _as_written()
     cells.become_source(select, plan, groupings)
-    if not cells.keys:  # then there is a cell even over no facts
+    if count is not None:
         select.set("where", exp.Where(this=count > 0))
     return select
 
@@ -102,8 +103,8 @@ class _Merger:
                 return merge(exp.Sum, self._sum(argument))
             case exp.Avg() if column and self._is_number(argument):
                 count = exp.Nullif(this=merge(exp.Sum, self._count(argument)), expression=exp.convert(0))
-                total = exp.cast(merge(exp.Sum, self._sum(argument)), exp.DType.DOUBLE, copy=False)
-                return exp.Paren(this=exp.Div(this=total, expression=count))
+                summed = exp.cast(merge(exp.Sum, self._sum(argument)), exp.DType.DOUBLE, copy=False)
+                return exp.Paren(this=exp.Div(this=summed, expression=count))
         raise _as_written()
 
     def state(self, function: str, column: str | None) -> exp.Expr:

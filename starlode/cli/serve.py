@@ -61,7 +61,8 @@ def serve(
     for stopping in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stopping, lambda *_: server.stop())
     address = f"[{host}]" if ":" in host else host
-    note(f"Serving postgresql://{next(iter(server.users.verifiers()))}@{address}:{server.port}/starlode")
+    name = min(server.users.verifiers(), key=lambda name: name != FIRST_USER)
+    note(f"Serving postgresql://{name}@{address}:{server.port}/starlode")
     server.serve()
 
 

@@ -11,8 +11,8 @@ from starlode.server.settings import Values, spelling
 if TYPE_CHECKING:
     from starlode.server.session import Session
 
-_WRITING = """alter analyze call checkpoint cluster comment copy create delete do drop grant import insert load
-lock merge reassign refresh reindex revoke security truncate update vacuum"""
+_WRITING = """alter analyze call checkpoint cluster comment copy create delete do drop grant import insert
+load lock merge reassign refresh reindex revoke security truncate update vacuum"""
 _PHRASES = {
     ("time", "zone"): "timezone",
     ("transaction", "isolation", "level"): "transaction_isolation",

@@ -1,6 +1,6 @@
 """One snapshot as the server's clients see it."""
 
-import re
+import gc
 import threading
 from collections import OrderedDict
 
@@ -10,8 +10,7 @@ from starlode.server.catalog.catalog import SystemCatalog
 from starlode.server.dialect.statements import Statement
 from starlode.server.dialect.translate import Translated, Translator
 from starlode.server.limits import Limits
-from starlode.warehouse.connection import Connection
-from starlode.warehouse.errors import UsageError
+from starlode.warehouse.connection import Connection, bytes_in
 from starlode.warehouse.quoting import literal
 from starlode.warehouse.store.snapshot import Snapshot
 
@@ -32,7 +31,7 @@ class ServedDatabase:
             int(memory * _HELD_SHARE),
             memory_limit=f"{memory}B",
             max_temp_directory_size=f"{memory * _SPILL_FACTOR}B",
-            allowed_configs="[TimeZone, parquet_metadata_cache, streaming_buffer_size]",
+            allowed_configs="[TimeZone, parquet_metadata_cache]",
         )
         self._database.connection.execute("SET GLOBAL parquet_metadata_cache = true")
         self._translator = Translator(self._database, SystemCatalog(self._database))
@@ -63,7 +62,7 @@ class Databases:
 
     def __init__(self, warehouse: Warehouse, limits: Limits) -> None:
         self._warehouse = warehouse
-        self._memory = _bytes(limits.memory)
+        self._memory = bytes_in(limits.memory, "--memory")
         self._latest: ServedDatabase | None = None
         self._lock = threading.Lock()
 
@@ -72,11 +71,5 @@ class Databases:
             snapshot = self._warehouse.snapshot()
             if self._latest is None or self._latest.snapshot is not snapshot:
                 self._latest = ServedDatabase(snapshot, self._memory)
+                gc.collect()  # Python does not see how much memory the earlier ones hold
             return self._latest
-
-
-def _bytes(size: str) -> int:
-    match = re.fullmatch(r"(?i)\s*([1-9]\d{0,6}(?:\.\d+)?)\s*([MG])(i?)B?\s*", size)
-    if not match:
-        raise UsageError(f"{size!r} is not an amount of memory.", hint="Write a size, such as 2GB or 512MiB.")
-    return int(float(match[1]) * (1024 if match[3] else 1000) ** (2 if match[2] in "Mm" else 3))

@@ -38,7 +38,7 @@ class Tls:
             raise UsageError(f"Cannot use {files} for TLS: {error.strerror}.", hint=hint) from None
         self.binding: tuple[str, str] | None = ("tls-server-end-point", pem)
         try:
-            ScramMechanism(MECHANISM).make_server(print, self.binding)
+            ScramMechanism(MECHANISM).make_server(lambda _: None, self.binding)
         except ScramException:
             self.binding = None  # RFC 5929 defines none for this certificate's kind of signature
 

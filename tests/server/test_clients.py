@@ -140,7 +140,8 @@ def test_information_schema_has_the_joins_and_measures(client):
         SELECT own.column_name, other.table_name, other.column_name
         FROM information_schema.referential_constraints AS link
         JOIN information_schema.key_column_usage AS own USING (constraint_name)
-        JOIN information_schema.key_column_usage AS other ON other.constraint_name = link.unique_constraint_name
+        JOIN information_schema.key_column_usage AS other
+          ON other.constraint_name = link.unique_constraint_name
         WHERE own.table_schema = current_schema() AND own.table_name = 'fact_sales'""")
     assert set(joins) == JOINS
     columns = client.execute("SELECT * FROM information_schema.columns WHERE table_name = 'fact_sales'")

@@ -1,10 +1,12 @@
 """MEASURE(), and plain SQL answered from aggregates, through `wh.sql`."""
 
+# ruff: noqa: E501
 import random
 
 import pytest
 import sqlglot
 
+import starlode
 from starlode.api.sql import database
 from starlode.warehouse.errors import UsageError
 from starlode.warehouse.sql.database import Database
@@ -62,6 +64,25 @@ def test_a_measure_is_what_the_cube_gives(shop, measure):
 def test_a_measure_is_right_at_any_grain(shop, sql):
     expected = shop.sql(sql.format(m="count(DISTINCT order_id)")).rows()
     assert alike(shop.sql(sql.format(m="MEASURE(orders)")).rows()) == alike(expected)
+
+
+def test_through_a_bridge_a_row_counts_once_under_each_member_and_once_in_the_total(tmp_path):
+    (tmp_path / "posts.csv").write_text("post,views\n1,10\n2,5\n")
+    (tmp_path / "tags.csv").write_text("post,tag\n1,a\n1,b\n2,b\n")
+    (tmp_path / "starlode.yaml").write_text("""
+        sources: {posts: {path: posts.csv}, tags: {path: tags.csv}}
+        dimensions: {tag: {source: tags, key: tag}}
+        facts:
+          reads:
+            source: posts
+            dimensions: {tag: {key: post, bridge: {source: tags, key: tag}}}
+            measures: {views: sum(views)}""")
+    warehouse = starlode.open(tmp_path)
+    warehouse.load()
+    group = warehouse.snapshot().star.facts["reads"].links["tag"].column
+    star = f"fact_reads JOIN bridge_reads_tag USING ({group}) JOIN dim_tag USING (tag_key)"
+    result = warehouse.sql(f"SELECT tag, MEASURE(views) FROM {star} GROUP BY ROLLUP (tag) ORDER BY tag")
+    assert result.rows() == [("a", 10), ("b", 15), (None, 15)]
 
 
 def test_a_balance_follows_the_time_grain_that_bi_tools_write(shop):

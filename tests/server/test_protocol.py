@@ -41,7 +41,8 @@ def test_values_come_back_as_they_went(client, mark, binary):
 
 
 def test_decimals_of_many_sizes_in_binary(client):
-    sql = "SELECT ((n * n * n * 37 %% 1000003) * 0.001 * (n %% 3 - 1) * n)::numeric(20, 3) FROM generate_series(1, %s) n"
+    value = "(n * n * n * 37 %% 1000003) * 0.001 * (n %% 3 - 1) * n"
+    sql = f"SELECT ({value})::numeric(20, 3) FROM generate_series(1, %s) AS n"
     assert repr(client.execute(sql, [9000], binary=True).fetchall()) == repr(
         client.execute(sql, [9000]).fetchall()
     )
@@ -99,6 +100,8 @@ def test_a_newer_protocol_is_negotiated_down(server):
         ("SET client_encoding = 'LATIN1'", "22023"),
         ("SET server_version = '9'", "55P02"),
         ("FETCH 1 FROM nothing", "34000"),
+        ("SELECT " + "lpad(" * 40 + "'a'" + ", 2)" * 40, "54001"),
+        ("SELECT " + "substring(" * 40 + "'a'" + " FROM 'a')" * 40, "54001"),
         ("SELECT " + "(" * 2000 + "1" + ")" * 2000, "54001"),
     ],
     ids=lambda value: value[:30],

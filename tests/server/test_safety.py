@@ -176,7 +176,7 @@ def test_a_client_that_leaves_takes_its_query_along_and_frees_its_place(shop):
 
 def test_stalled_clients_harm_nobody_and_are_dropped(shop):
     limits = {"login_seconds": 1, "stalled_seconds": 1, "idle_transaction_seconds": 1}
-    with serving(shop, **limits) as server, Raw(server) as silent:
+    with serving(shop, **limits) as server, Raw(server) as silent:  # noqa: SIM117
         with Raw(server).log_in() as halting, Raw(server).log_in() as deaf, Raw(server).log_in() as idle:
             halting.send(message(b"Q", b"SELECT 1\0")[:7])
             deaf.send(query("SELECT * FROM generate_series(1, 100000000000)"))

@@ -41,13 +41,22 @@ class Database:
 
     def query(self, statement: str, parameters: Parameters | None = None) -> Result:
         """Check and bind `statement`. It runs when the result is read."""
-        explain = _EXPLAIN.match(statement)
+        return self.bind(*self.check(statement), parameters)
+
+    def check(self, statement: str) -> tuple[str, str]:
+        """Raise unless a user may run `statement`. Returns any EXPLAIN that it starts with, and the rest."""
+        explain = match[0] if (match := _EXPLAIN.match(statement)) else ""
+        with reading():
+            check_statement(cursor(self.connection), statement[len(explain) :], self.names)
+        return explain, statement[len(explain) :]
+
+    def bind(self, explain: str, query: str, parameters: Parameters | None) -> Result:
+        """The result of what has been checked."""
         connection = cursor(self.connection)
         with reading():
-            check_statement(connection, statement[explain.end() :] if explain else statement, self.names)
             if explain:
-                plans = connection.execute(statement, parameters).fetchall()
+                plans = connection.execute(explain + query, parameters).fetchall()
                 return Result.of([(line,) for _, plan in plans for line in plan.splitlines()], ["plan"])
-            relation = connection.sql(statement, params=parameters)
+            relation = connection.sql(query, params=parameters)
             names = relation.columns
         return Result(lambda: relation, [Field(name) for name in distinct_names(names)])

@@ -88,8 +88,8 @@ FIXED = {
         ("pg_is_in_recovery", "pg_relation_is_publishable", "pg_is_other_temp_schema"), f"{_ANY} AS FALSE"
     ),
     **{
-        f"has_{kind}_privilege": f"""(a, b) AS regexp_matches(b, {_READS}), (a, b, c) AS regexp_matches(c, {_READS}),
-            (a, b, c, d) AS regexp_matches(d, {_READS})"""
+        f"has_{kind}_privilege": f"""(a, b) AS regexp_matches(b, {_READS}),
+            (a, b, c) AS regexp_matches(c, {_READS}), (a, b, c, d) AS regexp_matches(d, {_READS})"""
         for kind in _PRIVILEGES
     },
     "version": "() AS " + literal(f"PostgreSQL {SERVER_VERSION} (Starlode {version('starlode')})"),

@@ -101,7 +101,7 @@ def measures(objects: Objects) -> Iterator[Row]:
 TABLES.single(character_sets="character_set_catalog character_set_schema character_set_name=UTF8")
 TABLES.empty(
     check_constraints=f"{_CONSTRAINT} check_clause",
-    routines="specific_schema specific_name routine_catalog routine_schema routine_name routine_type data_type",
+    routines="specific_schema specific_name routine_catalog routine_schema routine_name routine_type",
     sequences="sequence_catalog sequence_schema sequence_name data_type",
 )
 

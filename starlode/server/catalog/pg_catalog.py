@@ -183,15 +183,15 @@ def pg_am(_: Objects) -> Iterator[Row]:
 
 
 TABLES.single(
-    pg_database=f"""oid#={DATABASE_OID} datname={DATABASE} datdba#={OWNER_OID} encoding%={_UTF8} datlocprovider=c
-    datistemplate? datallowconn?=1 datconnlimit%=-1 dattablespace#=1663 datcollate=C datctype=C daticulocale
-    datacl[]""",
-    pg_roles=f"""oid#={OWNER_OID} rolname={OWNER} rolsuper? rolinherit?=1 rolcreaterole? rolcreatedb?
-    rolcanlogin?=1 rolreplication? rolconnlimit%=-1 rolvaliduntil rolbypassrls? rolconfig[]""",
+    pg_database=f"""oid#={DATABASE_OID} datname={DATABASE} datdba#={OWNER_OID} encoding%={_UTF8}
+    datlocprovider=c datistemplate? datallowconn?=1 datconnlimit%=-1 dattablespace#=1663 datcollate=C
+    datctype=C daticulocale datacl[]""",
+    pg_roles=f"""oid#={OWNER_OID} rolname={OWNER} rolsuper? rolinherit?=1 rolcreaterole?
+    rolcreatedb? rolcanlogin?=1 rolreplication? rolconnlimit%=-1 rolvaliduntil rolbypassrls? rolconfig[]""",
     pg_user=f"usename={OWNER} usesysid#={OWNER_OID} usecreatedb? usesuper? userepl? usebypassrls?",
-    pg_collation=f"oid#={_DEFAULT_COLLATION} collname=default collnamespace#=11 collprovider=d collencoding%=-1",
+    pg_collation=f"oid#={_DEFAULT_COLLATION} collname=default collnamespace#=11 collprovider=d",
     pg_tablespace=f"oid#=1663 spcname=pg_default spcowner#={OWNER_OID} spcacl[] spcoptions[]",
-    pg_opclass=f"oid#=1978 opcmethod#={BTREE_OID} opcname=int4_ops opcnamespace#=11 opcintype#=23 opcdefault?=1",
+    pg_opclass=f"oid#=1978 opcmethod#={BTREE_OID} opcname=int4_ops opcnamespace#=11 opcdefault?=1",
 )
 TABLES.empty(
     pg_attrdef="oid# adrelid# adnum^ adbin",

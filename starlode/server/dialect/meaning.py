@@ -19,6 +19,11 @@ from starlode.warehouse.quoting import literal
 
 Macros = Callable[[str], str | None]  # from a function's name to that of the macro which stands for it
 
+# Macros and templates may repeat an argument, so a nest of them grows exponentially.
+_MAX_MACRO_DEPTH = 6
+_MAX_REPEATED_NODES = 2_000
+_MACROS = "macros"  # on a call: how many are nested in it
+
 _WHOLE = (types.INT2, types.INT4, types.INT8)
 _COUNTED_FROM_ZERO = ("indkey", "indoption", "indclass", "indcollation")  # the catalog's vectors
 _CATALOG_TYPES = {
@@ -38,7 +43,7 @@ class Meaning:
         self._kinds, self._macros = kinds, macros
 
     def keep(self, tree: exp.Expr) -> None:
-        """Types are told first, from the tree as it was written. Then each node is changed after its parts."""
+        """Types are told first, from the tree as written. Then each node is changed after its parts."""
         typed = (exp.Sum, exp.Div, exp.Cast)
         nodes = [
             (node, self._kinds.of(node.this) if isinstance(node, typed) else None) for node in tree.dfs()
@@ -118,7 +123,7 @@ class Meaning:
         return cast
 
     def _identified(self, cast: exp.Cast, kind: str) -> exp.Expr:
-        """A regclass or its like is a number when it is compared or passed on, and a name when it is shown."""
+        """A regclass or its like is a number when compared or passed on, and a name when shown."""
         if kind == "regproc":  # which the catalog holds as a name
             return _sql("replace(CAST(x AS TEXT), 'pg_catalog.', '')", cast.this)
         number, parent = self._macro(f"to_{kind}", [cast.this]), cast.parent
@@ -150,7 +155,12 @@ class Meaning:
     def _macro(self, name: str, arguments: list[exp.Expr]) -> exp.Expr:
         if not (macro := self._macros(name)):
             raise _no_function(name)
-        return _function(macro, arguments, name not in functions.NOT_ROW_WISE)
+        depth = 1 + max((node.meta.get(_MACROS, 0) for part in arguments for node in part.walk()), default=0)
+        if depth > _MAX_MACRO_DEPTH:
+            raise _too_complex()
+        call = _function(macro, arguments, name not in functions.NOT_ROW_WISE)
+        call.meta[_MACROS] = depth
+        return call
 
     def _substring(self, node: exp.Substring) -> exp.Expr:
         start, length = node.args.get("start") or exp.convert(1), node.args.get("length")
@@ -217,6 +227,9 @@ def _wrap(node: exp.Expr, around: Callable[[exp.Expr], exp.Expr]) -> None:
 def _sql(template: str, value: exp.Expr | None = None) -> exp.Expr:
     """DuckDB's SQL, with `value` for each x in it."""
     tree = _parsed(template).copy()
+    repeats = len(list(tree.find_all(exp.Column))) - 1
+    if value is not None and repeats > 0 and repeats * len(list(value.walk())) > _MAX_REPEATED_NODES:
+        raise _too_complex()
     for node in list(tree.find_all(exp.Column, exp.Func)):
         if isinstance(node, exp.Func):
             node.meta[ROW_WISE] = True
@@ -228,6 +241,10 @@ def _sql(template: str, value: exp.Expr | None = None) -> exp.Expr:
 @lru_cache(maxsize=256)
 def _parsed(template: str) -> exp.Expr:
     return sqlglot.parse_one(template, "duckdb")
+
+
+def _too_complex() -> SqlError:
+    return SqlError(State.STATEMENT_TOO_COMPLEX, "These functions are nested too deeply.")
 
 
 def _no_function(name: str) -> SqlError:

@@ -34,13 +34,13 @@ def _name(node: exp.Expr, source: str) -> str | None:
     if isinstance(node, exp.Column | exp.Alias):
         return node.alias_or_name
     if isinstance(node, exp.Anonymous) and node.name.lower() == "measure" and node.expressions:
-        return node.expressions[0].name
+        return str(node.expressions[0].name)
     if isinstance(node, exp.Select):
         return _name(node.expressions[0], source) if node.expressions else None
     if isinstance(node, (*_WRAPPERS, exp.Cast)):
         return _name(node.this, source)
     if isinstance(node, exp.Dot):
-        return node.expression.name.lower()
+        return node.text("expression").lower()
     if isinstance(node, exp.Case):
         return _name(default, source) if (default := node.args.get("default")) else None
     if isinstance(node, exp.Trim):

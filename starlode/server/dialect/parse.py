@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from sqlglot import exp
-from sqlglot.dialects.postgres import Postgres
 from sqlglot.errors import ParseError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.parsers.postgres import PostgresParser
+from sqlglot.tokenizer_core import Token, TokenType
 
 from starlode.server.dialect.functions import AS_PARSED, SPECIAL_SYNTAX
 from starlode.server.dialect.statements import Statement, syntax_error
@@ -17,11 +17,11 @@ _OWN_ORDER = ("default", "c", "posix")  # collations that sort by code point, as
 _CHANGING = (exp.DML, exp.DDL, exp.Into, exp.Lock, exp.Command)
 
 
-class _Parser(Postgres.Parser):  # type: ignore[misc, name-defined]
+class _Parser(PostgresParser):
     """Leaves a function as it was written, unless sqlglot is known to keep its meaning."""
 
-    FUNCTIONS = {name: Postgres.Parser.FUNCTIONS[name] for name in AS_PARSED}  # noqa: RUF012
-    FUNCTION_PARSERS = {name: Postgres.Parser.FUNCTION_PARSERS[name] for name in SPECIAL_SYNTAX}  # noqa: RUF012
+    FUNCTIONS = {name: PostgresParser.FUNCTIONS[name] for name in AS_PARSED}  # noqa: RUF012
+    FUNCTION_PARSERS = {name: PostgresParser.FUNCTION_PARSERS[name] for name in SPECIAL_SYNTAX}  # noqa: RUF012
 
 
 def parse(statement: Statement) -> exp.Expr:
@@ -68,7 +68,8 @@ def _plain_tokens(statement: Statement) -> Iterator[Token]:
             yield from (token for _, token in tokens[index + 2 : closing])
         elif name == "collate" and following[:1] and following[0] in _OWN_ORDER:
             closing = index + 1
-        elif token.token_type == TokenType.OBJECT_IDENTIFIER:  # sqlglot cannot read oid[]
-            yield Token(TokenType.VAR, token.text, token.line, token.col, token.start, token.end)
+        elif token.token_type == TokenType.OBJECT_IDENTIFIER and following[:2] == ["[", "]"]:
+            kind = TokenType.BIGINT if name == "oid" else TokenType.TEXT  # sqlglot cannot read oid[]
+            yield Token(kind, token.text, token.line, token.col, token.start, token.end)
         elif index > closing:
             yield token

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from sqlglot.dialects.postgres import Postgres
 from sqlglot.errors import TokenError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from starlode.server.errors import SqlError, State
 
@@ -17,7 +17,7 @@ _STRINGS = (TokenType.STRING, TokenType.BYTE_STRING, TokenType.HEREDOC_STRING, T
 _LONGEST_KEPT = 20_000
 
 
-class _Tokenizer(Postgres.Tokenizer):  # type: ignore[misc, name-defined]
+class _Tokenizer(Postgres.Tokenizer):
     COMMANDS: ClassVar[set[TokenType]] = set()  # or all that follows SHOW or FETCH would be one string
 
 

@@ -28,7 +28,7 @@ _USER = ("user", "current_user", "current_role", "session_user")
 
 @dataclass(frozen=True)
 class Call:
-    """Of a function whose value the session gives. An argument is a constant's text, or a parameter's index."""
+    """Of a function that the session answers. An argument is a constant's text or a parameter's index."""
 
     function: str
     arguments: tuple[str | int, ...] = ()
