@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from starlode.warehouse.charts.chart import Chart
 from starlode.warehouse.errors import UsageError, suggest
 from starlode.warehouse.results.result import Field, Result
 from starlode.warehouse.store.manifest import SavedLevel
@@ -26,8 +27,13 @@ class Analysis(Result):
         kept: str | None = None,
         level: SavedLevel | None = None,
         features: Sequence[str] = (),
+        subject: str = "",
     ) -> None:
-        """`kept` is the part that is saved, if not the one shown; `level` says how it then groups members."""
+        """`kept` is the part that is saved, if not the one shown; `level` says how it then groups members.
+
+        `subject` is the measure explained or what is predicted, for the title of a chart.
+        """
+        self.subject = subject
         self.method, self.level, self.features = method, level, tuple(features)
         self.parts = tuple(parts)
         self.shown = show or self.parts[0]
@@ -42,6 +48,11 @@ class Analysis(Result):
         if name not in self._made:
             self._made[name] = self._makers[name]()
         return self._made[name]
+
+    def chart(self) -> Chart:
+        from starlode.mining.charts import CHARTS
+
+        return CHARTS[self.method](self, self.subject) if self.method in CHARTS else super().chart()
 
     def kept(self) -> Result:
         """The part that `save` stores."""

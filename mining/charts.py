@@ -40,8 +40,8 @@ def rule_graph(rules: Result) -> Chart:
     table = rules.arrow_table()
     arrows = [
         Arrow(
-            " + ".join(row["antecedent"]),
-            " + ".join(row["consequent"]),
+            " + ".join(map(exact_text, row["antecedent"])),
+            " + ".join(map(exact_text, row["consequent"])),
             f"{row['confidence']:.0%}, lift {spoken(row['lift'])}",
             row["confidence"],
         )
@@ -50,11 +50,6 @@ def rule_graph(rules: Result) -> Chart:
     panels = [Graph(("Baskets with", "also hold"), arrows)] if arrows else []
     notes = _first(_MAX_RULES, len(table), "rules") if arrows else ["No rule was found."]
     return Chart("Association rules", panels, "A thicker arrow is a more confident rule", notes)
-
-
-def analysis_chart(analysis: Analysis, subject: str) -> Chart:
-    """`subject` is the measure explained, or what is predicted."""
-    return CHARTS[analysis.method](analysis, subject)
 
 
 def _waterfall(analysis: Analysis, subject: str) -> Chart:

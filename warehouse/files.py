@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
-from starlode.warehouse.errors import UsageError
+from starlode.warehouse.errors import StoreError, UsageError
 
 
 def sync(path: Path) -> None:
@@ -40,6 +40,17 @@ def replacing(target: Path, scratch: Path | None = None) -> Iterator[Path]:
         sync(target.parent)
     finally:
         unfinished.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """`replacing` for a file that a user named: a failure is one of our errors."""
+    try:
+        with replacing(path.expanduser().resolve()) as unfinished:
+            unfinished.touch()  # fails before any work is done
+            yield unfinished
+    except OSError as error:
+        raise StoreError(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def private_folder() -> Path:

@@ -13,6 +13,7 @@ from starlode.mining.association.compare import Comparison, Segments, unite
 from starlode.mining.association.find import RuleFinder
 from starlode.mining.association.generate import Constraints
 from starlode.mining.association.ruleset import MEASURES, RuleSet
+from starlode.mining.charts import rule_graph
 from starlode.mining.frequent.market import Market, Method
 from starlode.mining.frequent.request import Kind, Request, check_sizes
 from starlode.mining.inputs.bands import Bands
@@ -138,12 +139,14 @@ def rules(
         if drill_through is not None:
             return _drill_through(market, found, order, comparison, drill_through, measure)
         table = comparison.table() if comparison else found.table(order)
-        if measure is None:
-            return result_of(table, notes)
-        level = market.lines.lines.levels[measure]
-        totals = _amounts(market, found.take(order), comparison, measure)
-        table = pa.table([*table.columns, *totals.columns], [*table.column_names, *totals.column_names])
-        return result_of(table, notes, dict.fromkeys(totals.column_names, level.format))
+        formats = {}
+        if measure is not None:
+            totals = _amounts(market, found.take(order), comparison, measure)
+            table = pa.table([*table.columns, *totals.columns], [*table.column_names, *totals.column_names])
+            formats = dict.fromkeys(totals.column_names, market.lines.lines.levels[measure].format)
+        result = result_of(table, notes, formats)
+        result.charting = None if comparison else rule_graph
+        return result
 
 
 def _ranking(sort: str | None, per: str | None) -> str:

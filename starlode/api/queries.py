@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Callable, Iterable
+from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,9 @@ from starlode.warehouse.results.result import Result, TextFormat
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
+    from matplotlib.figure import Figure
+
+    from starlode.warehouse.charts.chart import Chart
 
 Names = str | Iterable[str]
 Member = str | int | float | dt.date | None
@@ -84,7 +88,9 @@ class CubeQuery:
     def result(self) -> Result:
         """The answer from the current snapshot, which later loads do not change."""
         cube, planned = self._plan()
-        return cube.answer(planned)
+        result = cube.answer(planned)
+        result.charting = partial(self._chart, cube, planned)
+        return result
 
     def rows(self) -> list[tuple[Any, ...]]:
         return self.result().rows()
@@ -101,11 +107,20 @@ class CubeQuery:
     def write(self, path: str | PathLike[str], format: TextFormat | None = None) -> list[str]:
         return self.result().write(path, format)
 
+    def plot(self, path: str | PathLike[str] | None = None) -> "Figure":
+        """Lines over time, sorted bars or a heat map. With a `path`, it is also written as .png or .svg."""
+        return self.result().plot(path)
+
     def __repr__(self) -> str:
         return repr(self.result())
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
         return self.result()._repr_mimebundle_(include, exclude)
+
+    def _chart(self, cube: Cube, planned: Planned, result: Result) -> "Chart":
+        from starlode.api.charts import query_chart
+
+        return query_chart(cube.catalog, self.query, planned.plan.query, result)
 
     def _then(self, query: Query) -> "CubeQuery":
         return CubeQuery(self._cube, query)

@@ -9,6 +9,16 @@ from starlode.cli import completion
 
 HERE = Path()
 
+
+def _picture(path: Path | None) -> Path | None:
+    """A wrong name is refused before any work is done."""
+    if path is not None:
+        from starlode.warehouse.charts.chart import picture_format
+
+        picture_format(path)
+    return path
+
+
 Project = Annotated[
     Path, typer.Option("-C", "--project", metavar="DIR", help="The project's folder.", show_default=False)
 ]
@@ -21,6 +31,9 @@ Format = Annotated[
 Output = Annotated[
     Path | None,
     typer.Option("--output", "-o", metavar="FILE", help="Write .csv, .json, .parquet, .xlsx or .html."),
+]
+Chart = Annotated[
+    Path | None, typer.Option("--chart", metavar="FILE", help="Also draw .png or .svg.", callback=_picture)
 ]
 Where = Annotated[
     list[str] | None,

@@ -19,9 +19,17 @@ from starlode.warehouse.text import printable
 _TERMINAL_ROWS = 200
 
 
-def show(result: Result, format: TextFormat | None = None, output: Path | None = None) -> None:
+def show(
+    result: Result, format: TextFormat | None = None, output: Path | None = None, chart: Path | None = None
+) -> None:
     """By default a table at a terminal, shortened to suit it, and all the rows as CSV anywhere else."""
     notes = list(result.notes)
+    if chart is not None:
+        with progress(f"Drawing {chart}"):
+            from starlode.warehouse.charts.draw import draw, save
+
+            result = result.held()
+            notes += save(draw(result.chart()), chart)
     at_terminal = sys.stdout.isatty()
     if output is not None:
         with progress(f"Writing {output}"):

@@ -8,9 +8,10 @@ import typer
 from starlode.api.queries import CubeQuery
 from starlode.api.warehouse import Warehouse
 from starlode.cli import completion
-from starlode.cli.options import HERE, At, Explain, Format, Output, Project, Where
+from starlode.cli.options import HERE, At, Chart, Explain, Format, Output, Project, Where
 from starlode.cli.output import show
 from starlode.cli.trail import Step, Trail
+from starlode.warehouse.errors import UsageError
 from starlode.warehouse.results.result import TextFormat
 from starlode.warehouse.text import printable
 
@@ -56,6 +57,7 @@ def query(
     explain: Explain = False,
     format: Format = None,
     output: Output = None,
+    chart: Chart = None,
     snapshot: At = None,
     project: Project = HERE,
 ) -> None:
@@ -80,15 +82,19 @@ def query(
         whole_periods=whole_periods,
         aggregates=not no_aggregates,
     )
-    answer(asked, explain, format, output)
+    answer(asked, explain, format, output, chart)
     Trail(warehouse.project).add(Step(asked.query, snapshot))
 
 
-def answer(asked: CubeQuery, explain: bool, format: TextFormat | None, output: Path | None) -> None:
+def answer(
+    asked: CubeQuery, explain: bool, format: TextFormat | None, output: Path | None, chart: Path | None
+) -> None:
+    if explain and chart:
+        raise UsageError("--explain runs no query, so there is nothing for --chart to draw.")
     if explain:
         print(*map(printable, asked.explain().split("\n")), sep="\n")
     else:
-        show(asked.result(), format, output)
+        show(asked.result(), format, output, chart)
 
 
 def describe(

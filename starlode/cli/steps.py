@@ -10,7 +10,7 @@ import typer
 from starlode.api.queries import CubeQuery
 from starlode.api.warehouse import Warehouse
 from starlode.cli import completion
-from starlode.cli.options import HERE, At, Explain, Format, Output, Project, Where
+from starlode.cli.options import HERE, At, Chart, Explain, Format, Output, Project, Where
 from starlode.cli.output import show
 from starlode.cli.query import answer
 from starlode.cli.trail import Step, Trail
@@ -31,6 +31,7 @@ class _Options:
     explain: bool
     format: TextFormat | None
     output: Path | None
+    chart: Path | None
     project: Path
 
     def trail(self) -> Trail:
@@ -47,7 +48,7 @@ class _Options:
 
     def show(self, asked: CubeQuery, snapshot: int | None) -> None:
         note(asked.command + (f" --snapshot {snapshot}" if snapshot else ""))
-        answer(asked, self.explain, self.format, self.output)
+        answer(asked, self.explain, self.format, self.output, self.chart)
 
 
 def drill_down(
@@ -56,13 +57,14 @@ def drill_down(
     explain: Explain = False,
     format: Format = None,
     output: Output = None,
+    chart: Chart = None,
     project: Project = HERE,
 ) -> None:
     """Go one level down a dimension, or add it.
 
     Example: starlode drill-down date 2024
     """
-    _Options(explain, format, output, project).step(lambda last: last.drill_down(dimension, member))
+    _Options(explain, format, output, chart, project).step(lambda last: last.drill_down(dimension, member))
 
 
 def roll_up(
@@ -70,13 +72,14 @@ def roll_up(
     explain: Explain = False,
     format: Format = None,
     output: Output = None,
+    chart: Chart = None,
     project: Project = HERE,
 ) -> None:
     """Go one level up a dimension, or drop it.
 
     Example: starlode roll-up product
     """
-    _Options(explain, format, output, project).step(lambda last: last.roll_up(dimension))
+    _Options(explain, format, output, chart, project).step(lambda last: last.roll_up(dimension))
 
 
 def slice(
@@ -85,13 +88,14 @@ def slice(
     explain: Explain = False,
     format: Format = None,
     output: Output = None,
+    chart: Chart = None,
     project: Project = HERE,
 ) -> None:
     """Keep one member of a level, and drop the level.
 
     Example: starlode slice customer.country France
     """
-    _Options(explain, format, output, project).step(lambda last: last.slice(level, member))
+    _Options(explain, format, output, chart, project).step(lambda last: last.slice(level, member))
 
 
 def dice(
@@ -101,13 +105,14 @@ def dice(
     explain: Explain = False,
     format: Format = None,
     output: Output = None,
+    chart: Chart = None,
     project: Project = HERE,
 ) -> None:
     """Keep the part of the cube that meets some conditions.
 
     Example: starlode dice customer.country=France,Spain date.year=2024..2025
     """
-    _Options(explain, format, output, project).step(lambda last: last.dice(*conditions))
+    _Options(explain, format, output, chart, project).step(lambda last: last.dice(*conditions))
 
 
 def pivot(
@@ -118,13 +123,14 @@ def pivot(
     explain: Explain = False,
     format: Format = None,
     output: Output = None,
+    chart: Chart = None,
     project: Project = HERE,
 ) -> None:
     """Move a level to the other axis, or add it across the top.
 
     Example: starlode pivot date.year
     """
-    _Options(explain, format, output, project).step(lambda last: last.pivot(level))
+    _Options(explain, format, output, chart, project).step(lambda last: last.pivot(level))
 
 
 def drill_across(
@@ -132,23 +138,28 @@ def drill_across(
     explain: Explain = False,
     format: Format = None,
     output: Output = None,
+    chart: Chart = None,
     project: Project = HERE,
 ) -> None:
     """Add measures, of any fact that has the query's levels.
 
     Example: starlode drill-across stock
     """
-    _Options(explain, format, output, project).step(lambda last: last.drill_across(*measures))
+    _Options(explain, format, output, chart, project).step(lambda last: last.drill_across(*measures))
 
 
 def back(
-    explain: Explain = False, format: Format = None, output: Output = None, project: Project = HERE
+    explain: Explain = False,
+    format: Format = None,
+    output: Output = None,
+    chart: Chart = None,
+    project: Project = HERE,
 ) -> None:
     """Return to the query before the last.
 
     Example: starlode back
     """
-    options = _Options(explain, format, output, project)
+    options = _Options(explain, format, output, chart, project)
     steps = options.trail().read()[:-1]
     if not steps:
         raise UsageError("There is no earlier query to go back to.")
@@ -189,7 +200,7 @@ def drill_through(
     if fact:
         rows = Warehouse(project, snapshot=snapshot).drill_through(fact, where=where or (), source=source)
     else:
-        options = _Options(False, format, output, project)
+        options = _Options(False, format, output, None, project)
         last = options.trail().last()
         asked = options.resume(Step(last.query, snapshot or last.snapshot))
         note(asked.dice(*where or ()).command)

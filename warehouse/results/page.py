@@ -1,10 +1,11 @@
 """A grid as HTML: a table for a notebook, or a page that needs no other file."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from html import escape
 
 from starlode.warehouse.results import cells
 from starlode.warehouse.results.grid import Grid, lay_out
+from starlode.warehouse.results.illustration import illustration
 from starlode.warehouse.results.result import Result
 from starlode.warehouse.results.terminal import PREVIEW_ROWS, table_lines
 from starlode.warehouse.text import counted, printable
@@ -20,11 +21,20 @@ table.starlode .total { font-weight: 600; background: #8882; }
 </style>"""
 
 _HEAD = """<!doctype html>
+<html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta name="color-scheme" content="light dark">
 <title>{title}</title>
-<style>body {{ font: 15px/1.4 system-ui, sans-serif; margin: 2em; }}</style>"""
+<style>
+body {{ font: 14px/1.45 system-ui, sans-serif; color: #1b2430; max-width: 78rem; margin: 0 auto; padding: 2rem; }}
+h1 {{ font-size: 1.75rem; margin: 0 0 .25rem; }}
+h2 {{ font-size: 1.15rem; margin: 2rem 0 .75rem; padding-top: 1.25rem; border-top: 1px solid #e3e7ec; }}
+p {{ color: #5b6675; margin: .25rem 0; }}
+section {{ display: flex; flex-wrap: wrap; align-items: start; gap: 1rem 2.5rem; margin-top: 1rem; }}
+section img {{ width: 40rem; max-width: 100%; }}
+section div {{ max-width: 100%; overflow-x: auto; }}
+@media print {{ body {{ padding: 0; }} h2 {{ break-after: avoid; }} }}
+</style>"""
 
 
 def notebook_display(result: Result) -> dict[str, str]:
@@ -35,9 +45,22 @@ def notebook_display(result: Result) -> dict[str, str]:
     }
 
 
-def page_lines(grid: Grid, notes: Iterable[str], title: str) -> Iterator[str]:
+def page_lines(title: str, results: Mapping[str, Result], about: Iterable[str] = ()) -> Iterator[str]:
+    """Each result beside its chart. One whose heading is empty is the whole page."""
     yield _HEAD.format(title=_text(title))
-    yield from html_lines(grid, notes)
+    if any(results):
+        yield f"<h1>{_text(title)}</h1>"
+    yield from (f"<p>{_text(line)}</p>" for line in about)
+    for heading, result in results.items():
+        result = result.held()
+        grid = lay_out(result)
+        yield f"<h2>{_text(heading)}</h2>\n<section>" if heading else "<section>"
+        has_levels = any(field.kind != "measure" for field in result.fields)
+        if has_levels and (chart := illustration(result, titled=not heading)):
+            yield f'<img src="{chart.address}" alt="{_text(chart.title)}">'
+        yield "<div>"
+        yield from html_lines(grid, result.notes)
+        yield "</div>\n</section>"
 
 
 def html_lines(grid: Grid, notes: Iterable[str]) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """The rows that a query, a listing or a miner gives."""
 
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cache
 from os import PathLike
@@ -10,11 +11,15 @@ from typing import TYPE_CHECKING, Any, Literal
 import duckdb
 
 from starlode.warehouse.connection import Connection, connect, cursor, reading
+from starlode.warehouse.errors import UsageError
 from starlode.warehouse.quoting import identifiers, literals
 
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
+    from matplotlib.figure import Figure
+
+    from starlode.warehouse.charts.chart import Chart
 
 ROLLED_UP = "rolled_up"
 OTHER = "other"  # the last entry of `rolled_up` in a row that sums up the members left out
@@ -46,6 +51,8 @@ class Result:
 
     A cross-tab is held as one row a cell, ordered by the levels down the side.
     """
+
+    charting: "Callable[[Result], Chart] | None" = None  # set by whoever knows what the rows mean
 
     def __init__(
         self,
@@ -82,6 +89,15 @@ class Result:
         """A column for each field. Every fetch from it runs the query again."""
         return self._rows() if callable(self._rows) else cursor(_scratch()).from_arrow(self._rows)
 
+    def held(self) -> "Result":
+        """The same result with its query run now, once for all that is then read from it."""
+        same = copy(self)
+        if callable(self._rows):
+            with reading():
+                rows = self._rows().materialize()
+            same._rows = lambda: rows.select("*")
+        return same
+
     def rows(self) -> list[tuple[Any, ...]]:
         """The rows as tuples of exact values; one a cell in a cross-tab."""
         with reading():
@@ -115,6 +131,25 @@ class Result:
         from starlode.warehouse.results.writing import write_file
 
         return write_file(self, Path(path), format)
+
+    def chart(self) -> "Chart":
+        """What the result's chart shows."""
+        if self.charting is None:
+            raise UsageError(
+                "This result has no chart.",
+                hint="Cube queries have one, and so have rules (without --per or --drill-through), "
+                "why, classify, regress, cluster and forecast.",
+            )
+        return self.charting(self)
+
+    def plot(self, path: str | PathLike[str] | None = None) -> "Figure":
+        """The chart as a matplotlib figure. With a `path`, it is also written as .png or .svg."""
+        from starlode.warehouse.charts.draw import draw, save
+
+        figure = draw(self.chart())
+        if path is not None:
+            save(figure, Path(path))
+        return figure
 
     def __repr__(self) -> str:
         from starlode.warehouse.results.terminal import preview

@@ -1,9 +1,11 @@
-"""A grid as an Excel workbook, with real numbers and dates."""
+"""Results as an Excel workbook, with real numbers and dates."""
 
 import datetime as dt
+import io
 import math
+import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from functools import cache
@@ -14,48 +16,90 @@ import xlsxwriter
 
 from starlode.warehouse.errors import UsageError
 from starlode.warehouse.results import cells
-from starlode.warehouse.results.grid import PARTIAL_MARK, Grid
+from starlode.warehouse.results.grid import PARTIAL_MARK, Grid, lay_out
+from starlode.warehouse.results.illustration import Illustration, illustration
 from starlode.warehouse.results.numbers import is_number
+from starlode.warehouse.results.result import Result
 from starlode.warehouse.text import counted
 
 MAX_ROWS = 1_048_576
 _MAX_TEXT = 32_767
 _MAX_DIGITS = 15
+_MAX_NAME = 31
+_NOT_IN_A_NAME = re.compile(r"[][:*?/\\\x00-\x1f]")
 _FIRST_YEAR = 1901  # Excel's calendar starts in 1900, and is wrong within that year
 _DATE_FORMATS = {dt.date: "yyyy-mm-dd", dt.datetime: "yyyy-mm-dd hh:mm:ss"}
 _ROWS_MEASURED = 1000  # to choose the columns' widths
 _OTHER_FORMATS = "Write .csv or .parquet instead."
 
 
-def write_workbook(grid: Grid, notes: Sequence[str], path: Path) -> list[str]:
-    """Write the grid on one sheet and any notes on another. Returns further notes, about the file."""
-    headings = cells.heading_rows(grid)
-    if len(headings) + len(grid.rows) > MAX_ROWS:
-        raise UsageError(f"A sheet holds at most {MAX_ROWS:,} rows, and there are more.", hint=_OTHER_FORMATS)
+def write_workbook(
+    path: Path, results: Mapping[str, Result], about: Sequence[str] = (), *, charts: bool = False
+) -> list[str]:
+    """Write each result on a sheet, and `about` and any notes on a last one. Returns notes about the file."""
+    *names, last_name = _sheet_names([*results, "Notes"])
+    notes, long_numbers = list(about), 0
     with (
         tempfile.TemporaryDirectory() as scratch,
         xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": scratch}) as book,
     ):
-        sheet = _Sheet(book, grid)
-        sheet.write_headings(headings)
-        sheet.write_rows(first=len(headings))
-        if notes := [*grid.footnotes, *notes]:
-            page = book.add_worksheet("Notes")
+        for name, (title, result) in zip(names, results.items(), strict=True):
+            result = result.held() if charts else result
+            sheet = _Sheet(book, name, _whole_grid(result))
+            sheet.write(illustration(result, "png", titled=True) if charts else None)
+            long_numbers += sheet.long_numbers
+            own = (*sheet.grid.footnotes, *result.notes)
+            notes += [f"{title}: {note}" for note in own] if len(results) > 1 else own
+        if notes:
+            page = book.add_worksheet(last_name)
             for row, note in enumerate(notes):
                 page.write_string(row, 0, note)
-    long = counted(sheet.long_numbers, "number")
-    return (
-        [f"Excel rounds past {_MAX_DIGITS} digits, so {long} went in as text."] if sheet.long_numbers else []
-    )
+    long = counted(long_numbers, "number")
+    return [f"Excel rounds past {_MAX_DIGITS} digits, so {long} went in as text."] if long_numbers else []
+
+
+def _sheet_names(titles: Sequence[str]) -> list[str]:
+    """Excel's rules: a short name without some signs, and no two alike but for case."""
+    names: dict[str, str] = {}
+    for title in titles:
+        name = stem = " ".join(_NOT_IN_A_NAME.sub(" ", title).split())[:_MAX_NAME].strip(" '") or "Sheet"
+        copies = 1
+        while name.lower() in names or name.lower() == "history":  # which Excel keeps for itself
+            copies += 1
+            name = f"{stem[: _MAX_NAME - 4]} {copies}"
+        names[name.lower()] = name
+    return list(names.values())
+
+
+def _whole_grid(result: Result) -> Grid:
+    # One row too many is enough to refuse, however many more there are.
+    within = Result(lambda: result.relation().limit(MAX_ROWS), result.fields)
+    return lay_out(result if result.is_cross_tab else within)
 
 
 class _Sheet:
-    def __init__(self, book: Any, grid: Grid) -> None:
+    def __init__(self, book: Any, name: str, grid: Grid) -> None:
         self.grid = grid
-        self.sheet = book.add_worksheet("Result")
+        self.sheet = book.add_worksheet(name)
         self.style = cache(lambda **properties: book.add_format(properties))
         self.formats = cells.number_formats(grid)
         self.long_numbers = 0
+
+    def write(self, chart: Illustration | None) -> None:
+        headings = cells.heading_rows(self.grid)
+        if len(headings) + len(self.grid.rows) > MAX_ROWS:
+            raise UsageError(
+                f"A sheet holds at most {MAX_ROWS:,} rows, and there are more.", hint=_OTHER_FORMATS
+            )
+        self.write_headings(headings)
+        self.write_rows(first=len(headings))
+        if chart:
+            image = {
+                "image_data": io.BytesIO(chart.content),
+                "description": chart.title,
+                "object_position": 3,
+            }
+            self.sheet.insert_image(len(headings), len(self.grid.columns) + 1, "chart.png", image)
 
     def write_headings(self, headings: list[list[cells.Span]]) -> None:
         grid, sheet = self.grid, self.sheet

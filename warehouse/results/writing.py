@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import get_args
 
 from starlode.warehouse.connection import reading
-from starlode.warehouse.errors import StoreError, UsageError, suggest
-from starlode.warehouse.files import check_target, replacing, temporary_file
+from starlode.warehouse.errors import UsageError, suggest
+from starlode.warehouse.files import check_target, temporary_file, writing
 from starlode.warehouse.results import flat
 from starlode.warehouse.results.grid import lay_out
 from starlode.warehouse.results.result import Result, TextFormat
@@ -56,12 +56,8 @@ def line_chunks(lines: Iterable[str]) -> Iterator[bytes]:
 def write_file(result: Result, path: Path, format: TextFormat | None) -> list[str]:
     """See `Result.write`."""
     chosen = file_format(path, format)
-    try:
-        with replacing(path.expanduser().resolve()) as unfinished:
-            unfinished.touch()  # fails before the query is run
-            return _write(result, unfinished, chosen, title=path.stem)
-    except OSError as error:
-        raise StoreError(f"Cannot write {path}: {error.strerror}.") from None
+    with writing(path) as unfinished:
+        return _write(result, unfinished, chosen, title=path.stem)
 
 
 def file_format(path: Path, format: TextFormat | None) -> str:
@@ -86,15 +82,13 @@ def _write(result: Result, path: Path, format: str, title: str) -> list[str]:
             shutil.move(scratch, path)
         return [_DEFUSED] if defused else []
     if format == "xlsx":
-        from starlode.warehouse.results.workbook import MAX_ROWS, write_workbook
+        from starlode.warehouse.results.workbook import write_workbook
 
-        # One row too many is enough to refuse, however many more there are.
-        within = Result(lambda: result.relation().limit(MAX_ROWS), result.fields)
-        return write_workbook(lay_out(result if result.is_cross_tab else within), result.notes, path)
+        return write_workbook(path, {"Result": result})
     if format == "html":
         from starlode.warehouse.results.page import page_lines
 
-        chunks = line_chunks(page_lines(lay_out(result), result.notes, title))
+        chunks = line_chunks(page_lines(title, {"": result}))
     else:
         chunks = text_chunks(result, format)
     with path.open("wb") as file:

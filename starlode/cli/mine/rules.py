@@ -5,7 +5,7 @@ from typing import Annotated
 
 from starlode.cli.mine import options as shared
 from starlode.cli.mine.options import THRESHOLDS, Texts, option
-from starlode.cli.options import HERE, Format, Output, Project, Where
+from starlode.cli.options import HERE, Chart, Format, Output, Project, Where
 from starlode.cli.output import show
 from starlode.warehouse.results.result import Result
 
@@ -66,6 +66,7 @@ def rules(
     save: shared.Save = None,
     format: Format = None,
     output: Output = None,
+    chart: Chart = None,
     project: Project = HERE,
 ) -> None:
     """Which items make which others likely.
@@ -85,7 +86,7 @@ def rules(
     if sys.stdout.isatty() and format is None and output is None and drill_through is None:
         asked = {(sort or "").lower().removeprefix("-"), "p_value" if max_p else ""}
         result = _at_a_glance(result, _FURTHER_MEASURES - asked, None if top else _GLANCE_ROWS)
-    show(result, format, output)
+    show(result, format, output, chart)
 
 
 def _at_a_glance(result: Result, hidden: set[str], rows: int | None) -> Result:
@@ -98,4 +99,6 @@ def _at_a_glance(result: Result, hidden: set[str], rows: int | None) -> Result:
         )
     elif len(table):
         notes.append("--format table shows more measures.")
-    return Result(table[:rows], fields, notes)
+    glance = Result(table[:rows], fields, notes)
+    glance.charting = lambda _: result.chart()
+    return glance

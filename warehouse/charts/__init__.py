@@ -1,0 +1,1 @@
+"""Charts: what one shows, as plain values, and the one place where it is drawn."""
