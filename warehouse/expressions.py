@@ -34,7 +34,8 @@ def tokenize(text: str) -> list[Token]:
     try:
         tokens = sqlglot.tokenize(text, DIALECT)
     except sqlglot.errors.TokenError:
-        raise UsageError(f"A quote is not closed in {text!r}.") from None
+        hint = "Put a member that holds a quote in quotes, and double its own: 'Baker''s'."
+        raise UsageError(f"A quote is not closed in {text!r}.", hint=hint) from None
     if max(accumulate(BRACKETS.get(token.token_type, 0) for token in tokens), default=0) > MAX_BRACKETS:
         raise UsageError(f"The brackets of an expression may be nested at most {MAX_BRACKETS} deep.")
     return tokens

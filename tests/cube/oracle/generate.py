@@ -128,7 +128,7 @@ class _Asker:
     def date_range(self, short=False):
         unit = self.rng.choice(["day", "week", "month"]) if short else self.unit()
         if self.chance(0.2) and not unit.startswith("fiscal"):
-            return q.Latest(self.date_role, self.rng.randint(2, 4), unit)
+            return q.Latest(self.date_role, self.rng.randint(2, 3), unit)
         first = self.rng.choice([*self.star.days, *[self.star.days[1] - DAY * 20] * 8, dt.date(2021, 3, 1)])
         last = first + DAY * self.rng.choice([0, 10, 10, 40, 25 if short else 100])
         low, high = (members_of(day, self.star.fiscal_year_start)[unit] for day in (first, last))

@@ -33,8 +33,8 @@ class Among:
     negated: bool = False
 
     def __str__(self):
-        several = len(self.members) > 1
-        items = [quoted(one) if several and {*",'"} & {*str(one)} else spelt(one) for one in self.members]
+        marks = "'," if len(self.members) > 1 else "'"
+        items = [quoted(one) if {*marks} & {*str(one)} else spelt(one) for one in self.members]
         return f"{self.level}{'!=' if self.negated else '='}{','.join(items)}"
 
 

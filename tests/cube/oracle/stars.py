@@ -72,11 +72,11 @@ facts:
     dimensions:
       date: day
       ship_date: {dimension: date, key: shipped}
-      tag: {key: id, bridge: {source: sale_tags, key: tag_id}}
-      campaign: {key: id, bridge: {source: sale_campaigns, key: campaign_id, weight: weight}}
       product: product_id
       customer: customer_id
       employee: employee_id
+      tag: {key: id, bridge: {source: sale_tags, key: tag_id}}
+      campaign: {key: id, bridge: {source: sale_campaigns, key: campaign_id, weight: weight}}
     attributes: [id, channel]
     measures:
       revenue: sum(quantity * price)
