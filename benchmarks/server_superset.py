@@ -36,14 +36,16 @@ WTF_CSRF_ENABLED = TALISMAN_ENABLED = RATELIMIT_ENABLED = False
 
 class Api:
     def __init__(self, port: int) -> None:
-        self._root, self._headers = f"http://127.0.0.1:{port}/api/v1/", {"Content-Type": "application/json"}
+        self._root = f"http://127.0.0.1:{port}/api/v1/"
+        self._headers: dict[str, str] = {}
         cookies = urllib.request.HTTPCookieProcessor(http.cookiejar.CookieJar())
         self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), cookies)
 
     def __call__(self, path: str, **body: Any) -> Any:
         data = json.dumps(body).encode() if body else None
+        headers = self._headers | ({"Content-Type": "application/json"} if body else {})
         try:
-            with self._opener.open(urllib.request.Request(self._root + path, data, self._headers)) as answer:
+            with self._opener.open(urllib.request.Request(self._root + path, data, headers)) as answer:
                 return json.load(answer)
         except urllib.error.HTTPError as error:
             raise SystemExit(f"{path}: {error.read().decode()}") from None

@@ -67,6 +67,7 @@ class _Measured:
         keys = sorted(
             dict.fromkeys(self._groups.values()), key=lambda k: self._catalog.hierarchy_of(k).index(k)
         )
+        self._implied: list[tuple[Key, Key]] = []  # a key of the groups, and one that follows from it
         self._scope = Scope(tuple(map(Level.of, keys)))
         for key in keys:
             cells.key(key)
@@ -75,11 +76,13 @@ class _Measured:
         select, cells = self._select, self._cells
         select.set("group", None)
         replace_nodes(select, self._from_cells)
-        parents = self._binder.parents  # that share() looks up; each follows from its period
-        for parent in parents.values():
+        self._implied += self._binder.parents.items()  # the periods that share() looks up
+        for _, parent in self._implied:
             cells.key(parent)
         sets = [{self._groups[item] for item in items if item in self._groups} for items in self._sets]
-        groupings = [frozenset(keys | {parents[key] for key in keys if key in parents}) for keys in sets]
+        groupings = [
+            frozenset(keys | {other for key, other in self._implied if key in keys}) for keys in sets
+        ]
         if len(sets) > 1 and (len(set(groupings)) < len(sets) or len(self._scope.levels) < len(self._groups)):
             raise UsageError("With MEASURE(), no two grouping sets may come to the same levels.")
         self._check_dates()
@@ -145,6 +148,9 @@ class _Measured:
         if is_measure(node):
             raise UsageError("MEASURE() cannot take OVER.", hint="Write sum(MEASURE(m)) OVER (...).")
         if (key := key_of(node)) and key not in self._groups.values():
+            if self._catalog.is_calendar(key.owner) and Key(key.owner, "day") in self._groups.values():
+                self._implied.append((Key(key.owner, "day"), key))
+                return self._cells.key(key)
             raise UsageError(f"The column {key.name} must appear in the GROUP BY clause, or be aggregated.")
         return self._cells.key(key) if key else None
 

@@ -24,6 +24,7 @@ _ARROW_TYPES = {
     types.INT2: pa.int16(),
     types.INT4: pa.int32(),
     types.INT8: pa.int64(),
+    types.OID: pa.uint32(),
     types.TIMESTAMP: pa.timestamp("us"),
 }
 _MOST_PLAIN_PLACES = 6  # with more, Arrow writes a small decimal with an exponent
@@ -84,7 +85,7 @@ def _binary(values: pa.Array, type: Type) -> pa.Array:
     match type:
         case types.BOOL:
             encoded = _as_bytes(_numbers(values.cast(pa.int8()), np.int8))
-        case types.INT2 | types.INT4 | types.INT8 | types.FLOAT4 | types.FLOAT8 | types.TIME:
+        case types.INT2 | types.INT4 | types.INT8 | types.OID | types.FLOAT4 | types.FLOAT8 | types.TIME:
             encoded = _as_bytes(_numbers(values, f"i{type.size}").byteswap())
         case types.DATE | types.TIMESTAMP | types.TIMESTAMPTZ:
             counts = _numbers(values, f"i{type.size}")

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 
+import duckdb
 import pyarrow as pa
 
 from starlode.server import commands
@@ -144,11 +145,16 @@ class Session:
 
     def _open(self, statement: Statement, arguments: Sequence[str], *, is_trial: bool = False) -> Rows:
         translated = self.database.translate(statement)
-        sql = self.sql_of(translated, arguments, is_trial=is_trial)
         time_zone = self.settings.get("timezone")
         connection = self.database.connect(time_zone)
         self.activity.watch(connection)
-        relation = connection.sql(sql)
+        try:
+            relation = connection.sql(self.sql_of(translated, arguments, is_trial=is_trial))
+        except duckdb.BinderException:
+            if not translated.as_written:
+                raise
+            # Either that works, or its error is in the client's own terms.
+            relation = connection.sql(self.sql_of(translated.as_written, arguments, is_trial=is_trial))
 
         def batches() -> Iterator[pa.RecordBatch]:
             yield from relation.to_arrow_reader(BATCH_ROWS)

@@ -24,7 +24,7 @@ INT8 = Type(20, "int8", "bigint", "BIGINT", 8, "N", 1016)
 INT2 = Type(21, "int2", "smallint", "SMALLINT", 2, "N", 1005)
 INT4 = Type(23, "int4", "integer", "INTEGER", 4, "N", 1007)
 TEXT = Type(25, "text", "text", "VARCHAR", -1, "S", 1009)
-OID = Type(26, "oid", "oid", "UINTEGER", 4, "N", 1028)
+OID = Type(26, "oid", "oid", "BIGINT", 4, "N", 1028)
 JSON = Type(114, "json", "json", "JSON", -1, "U", 199)
 FLOAT4 = Type(700, "float4", "real", "FLOAT", 4, "N", 1021)
 FLOAT8 = Type(701, "float8", "double precision", "DOUBLE", 8, "N", 1022)
@@ -63,7 +63,7 @@ _BY_SQL = {type.sql: type for type in reversed(_SCALARS)} | {
     **dict.fromkeys(("TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"), TIMESTAMP),
 }
 # Columns of catalog queries that psqlODBC and asyncpg read by types which DuckDB cannot tell from others.
-_BY_NAME = {"indkey": INT2VECTOR, "indoption": INT2VECTOR, "elemdelim": CHAR}
+_BY_NAME = {"indkey": INT2VECTOR, "indoption": INT2VECTOR, "elemdelim": CHAR, "attrtypoids": ARRAYS[OID]}
 _MODIFIER_HEADER = 4
 
 

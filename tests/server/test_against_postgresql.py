@@ -50,6 +50,7 @@ select "rows"."channel" as "channel", sum(cast("rows"."units" as decimal)) as "a
 WITH top AS (SELECT product_name AS name FROM sales GROUP BY 1 ORDER BY sum(revenue) DESC FETCH FIRST 2 ROWS ONLY) SELECT name, count(*) FROM sales JOIN top ON name = product_name GROUP BY 1 ORDER BY 1
 SELECT name FROM dim_product EXCEPT SELECT product_name FROM sales WHERE revenue > 900 ORDER BY 1
 SELECT day::date, (SELECT count(*) FROM sales WHERE date_day = g.day) FROM generate_series('2024-01-01'::timestamp, '2024-01-05', INTERVAL '1 day') AS g (day) ORDER BY 1
+SELECT extract(year FROM date_day), sum(units) FROM sales GROUP BY date_day ORDER BY date_day
 VALUES (1, 'a'), (2, NULL)
 """
 

@@ -50,6 +50,7 @@ def test_a_measure_is_what_the_cube_gives(shop, measure):
         "SELECT upper(left(product_name, 1)) AS initial, {m} FROM sales GROUP BY initial",
         "SELECT date_trunc('quarter', date_day)::DATE, date_trunc('week', ship_date_day), {m} FROM sales GROUP BY 1, 2",
         "SELECT extract(month FROM date_day) + 1, {m} FROM sales GROUP BY extract(month FROM date_day)",
+        "SELECT extract(year FROM date_day), {m} FROM sales GROUP BY date_day HAVING date_day >= '2024-03-01'",
         "SELECT units > 5, {m}, count(*), sum(units * 2) FILTER (is_gift), max(cost) FROM sales GROUP BY 1",
         "SELECT channel, place_country, grouping(place_country, channel), {m} FROM sales GROUP BY CUBE (1, 2)",
         "SELECT date_year, channel, {m} FROM sales GROUP BY date_year, ROLLUP (channel)",

@@ -13,6 +13,7 @@ _MOMENTS = (types.DATE, types.TIMESTAMP, types.TIMESTAMPTZ)
 _SUMS = {types.INT2: types.INT8, types.INT4: types.INT8, types.INT8: types.NUMERIC}
 _CASTS = {
     exp.DType.INT: types.INT4,
+    exp.DType.UINT: types.OID,
     exp.DType.TEXT: types.TEXT,
     exp.DType.CHAR: types.TEXT,
     exp.DType.BPCHAR: types.TEXT,

@@ -69,7 +69,7 @@ def _plain_tokens(statement: Statement) -> Iterator[Token]:
         elif name == "collate" and following[:1] and following[0] in _OWN_ORDER:
             closing = index + 1
         elif token.token_type == TokenType.OBJECT_IDENTIFIER and following[:2] == ["[", "]"]:
-            kind = TokenType.BIGINT if name == "oid" else TokenType.TEXT  # sqlglot cannot read oid[]
+            kind = TokenType.UINT if name == "oid" else TokenType.TEXT  # sqlglot cannot read oid[]
             yield Token(kind, token.text, token.line, token.col, token.start, token.end)
         elif index > closing:
             yield token

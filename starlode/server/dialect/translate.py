@@ -3,12 +3,13 @@
 import re
 import secrets
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlglot import exp
 from sqlglot.errors import ErrorLevel, UnsupportedError
 
 from starlode.cube.sql.database import CubeDatabase
+from starlode.cube.sql.nodes import is_measure
 from starlode.server.catalog.catalog import SystemCatalog
 from starlode.server.catalog.objects import DATABASE, SCHEMA
 from starlode.server.dialect.kinds import Kinds, parameter_type
@@ -38,6 +39,7 @@ class Call:
 class Translated:
     parts: tuple[str | int | Call, ...]  # SQL, and the parameters and calls to put between it
     parameters: tuple[Type, ...]
+    as_written: "Translated | None" = None  # where it was given to an aggregate, and could do without
 
     def fill(self, arguments: Sequence[str], answer: Callable[[Call], str]) -> str:
         return "".join(
@@ -61,7 +63,10 @@ class Translator:
         except UnsupportedError as error:
             raise SqlError(State.FEATURE_NOT_SUPPORTED, str(error)) from None
         check_statement(self._database.connection.cursor(), sql, self._catalog.admitted())
-        return holes.around(self._database.rewrite(tree, identify=True) or sql)
+        written, has_measures = holes.around(sql), any(map(is_measure, tree.find_all(exp.Anonymous)))
+        if not (rewritten := self._database.rewrite(tree, identify=True)):
+            return written
+        return replace(holes.around(rewritten), as_written=None if has_measures else written)
 
 
 class _Holes:
