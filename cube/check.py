@@ -6,6 +6,7 @@ from starlode.cube.binding.frames import time_arguments, whole_number
 from starlode.cube.binding.members import AnyMember
 from starlode.cube.catalog import Catalog
 from starlode.cube.query import Query, expand
+from starlode.cube.reports import plan_report
 from starlode.cube.split import split
 from starlode.warehouse.model.model import Model
 from starlode.warehouse.model.problems import Problems
@@ -46,3 +47,8 @@ def check_queries(model: Model, star: Star, problems: Problems) -> None:
     for name in (name for name in model.queries if not problems.within(("queries", name))):
         with problems.at(("queries", name)):
             split(bind(expand(Query(measures=(f"@{name}",)), model), catalog, members), catalog)
+    for name, report in model.reports.items():
+        if not problems.within(("queries",)) and not problems.within(("reports", name)):
+            with problems.at(("reports", name)):
+                for query in plan_report(catalog, report, report.period).queries.values():
+                    split(bind(query, catalog, members), catalog)

@@ -12,7 +12,7 @@ from starlode.cube.query import Query
 from starlode.warehouse.errors import UsageError, suggest
 from starlode.warehouse.quoting import identifier, identifiers
 
-_ANOTHER_TEST = re.compile(r"\s(and|or)\s.*([=<>]|\b(in|is|like|between)\b)", re.IGNORECASE)
+ANOTHER_TEST = re.compile(r"\s(and|or)\s.*([=<>]|\b(in|is|like|between)\b)", re.IGNORECASE)
 
 
 def drill_down(cube: Cube, query: Query, dimension: str, member: str | None = None) -> Query:
@@ -49,6 +49,10 @@ def roll_up(cube: Cube, query: Query, dimension: str) -> Query:
         raise UsageError(f"The query does not show {dimension}.", hint=f"It shows {shown}.")
     depth = _depth(current, hierarchy)
     return _replace(catalog, query, current, Level.of(hierarchy[depth - 1]) if depth else None)
+
+
+def drop(cube: Cube, query: Query, level_name: str) -> Query:
+    return _replace(cube.catalog, query, cube.catalog.level(level_name), None)
 
 
 def slice_at(cube: Cube, query: Query, level_name: str, member: str) -> Query:
@@ -171,7 +175,7 @@ def _only(catalog: Catalog, query: Query, level: Level, member: str) -> Query:
 
     def is_replaced(text: str) -> bool:
         parts = split_condition(catalog, text)
-        return parts is not None and parts[:2] == (level, "=") and not _ANOTHER_TEST.search(parts[2])
+        return parts is not None and parts[:2] == (level, "=") and not ANOTHER_TEST.search(parts[2])
 
     where = [text for text in query.where if not is_replaced(text)]
     return query.but(where=(*where, f"{level.name}={quote_member(member)}"))

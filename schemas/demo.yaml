@@ -76,3 +76,29 @@ measures:
 
 filters:
   online: sales.channel = 'web'
+
+queries:                              # starlode query @trend
+  headline:
+    measures: [revenue, "growth(revenue, year) as growth", margin, orders]
+  trend:
+    measures: [revenue, margin]
+    by: date.month
+  categories:
+    measures: revenue
+    by: store
+    columns: product.category
+    totals: true
+  best_sellers:
+    measures: [revenue, margin]
+    by: product
+    top: 10
+
+reports:                              # starlode report monthly
+  monthly:
+    title: Monthly trading
+    period: latest month
+    queries:
+      The month: headline
+      Twelve months: {query: trend, periods: 12}
+      Stores and categories: categories
+      Best sellers: best_sellers

@@ -77,7 +77,7 @@ class ConditionBinder:
         try:
             return self.one_of(level, [value], text, negated=negated)
         except NoSuchMember:
-            items, bounds = _items(value), _RANGE.fullmatch(value)
+            items, bounds = list_items(value), _RANGE.fullmatch(value)
             condition = None
             if self.catalog.is_calendar(level.owner):
                 condition = dates.relative_dates(self.catalog, level, _unquote(value), text, self.facts)
@@ -109,7 +109,7 @@ def quote_member(name: str) -> str:
     return name if plain else "'" + name.replace("'", "''") + "'"
 
 
-def _items(value: str) -> list[str]:
+def list_items(value: str) -> list[str]:
     items, position = [], 0
     while match := _ITEM.match(value, position):
         items.append(_unquote(match[1]) if match[1] else match[2].strip())

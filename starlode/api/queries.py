@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from starlode.cube import navigate
 from starlode.cube.binding.members import UNKNOWN
+from starlode.cube.bound import BoundQuery
 from starlode.cube.cube import Cube, Planned
 from starlode.cube.query import Query
 from starlode.warehouse.errors import UsageError
@@ -73,6 +74,11 @@ class CubeQuery:
     @property
     def sql(self) -> str:
         return self._plan()[1].rendered.sql
+
+    @property
+    def bound(self) -> BoundQuery:
+        """The query with its names resolved."""
+        return self._plan()[1].plan.query
 
     @property
     def command(self) -> str:

@@ -16,9 +16,10 @@ if TYPE_CHECKING:
 
     from starlode.api.mine import Mine
     from starlode.api.operations import Rollback, Status
-    from starlode.api.queries import CubeQuery, Names
-    from starlode.cube.cube import Cube
     from starlode.api.quality import Quality
+    from starlode.api.queries import CubeQuery, Names
+    from starlode.api.reports import ReportResult
+    from starlode.cube.cube import Cube
     from starlode.etl.check import Checked
     from starlode.etl.summary import Summary
     from starlode.warehouse.sql.database import Parameters
@@ -139,6 +140,12 @@ class Warehouse:
         from starlode.cube.query import Query
 
         return drill_through(self.cube(), Query(measures=(fact,), where=names(where)), fact, source=source)
+
+    def report(self, name: str, *, period: "str | int | date | None" = None) -> "ReportResult":
+        """A report of the model, all from the current snapshot: `wh.report("monthly").write("m.xlsx")`."""
+        from starlode.api.reports import report
+
+        return report(self.cube(), name, period)
 
     def describe(self, name: str | None = None) -> Result:
         """The measures and levels; or those of a fact or dimension; or the members of a level."""

@@ -31,6 +31,7 @@ COMMANDS: dict[str, dict[str, str]] = {
         ("drill-down", "roll-up", "slice", "dice", "pivot", "drill-across", "drill-through", "back"), "steps"
     ),
     "Mine": {"mine": "mine"},
+    "See": {"explore": "explore", "report": "report"},
     "Share": {"sql": "sql", "export": "sql", "drop": "sql", "serve": "serve", "user": "serve"},
 }
 

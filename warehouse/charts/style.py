@@ -41,7 +41,7 @@ _UNITS = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 
 
 def label(text: str, width: int = 32) -> str:
-    """`text` as matplotlib must be given it. A long one loses its middle, since names differ at their ends."""
+    """`text` as matplotlib must be given it. A long one loses its middle: names differ at their ends."""
     text = printable(text)
     if len(text) > width:
         text = f"{text[: width * 2 // 3].rstrip()}…{text[len(text) - width // 3 + 1 :].lstrip()}"

@@ -12,6 +12,7 @@ from starlode.warehouse.model.checks import DURATION
 from starlode.warehouse.model.dimensions import Dimension
 from starlode.warehouse.model.facts import Fact, Measure
 from starlode.warehouse.model.queries import Aggregates, NamedQuery
+from starlode.warehouse.model.reports import Report
 from starlode.warehouse.model.section import Section, about
 from starlode.warehouse.model.sources import Source
 
@@ -29,6 +30,7 @@ class Model(Section, frozen=True, kw_only=True):
     measures: Annotated[dict[str, Measure], about("Formulas, also across facts.")] = {}
     filters: Annotated[dict[str, str], about("Conditions, used as --where @NAME.")] = {}
     queries: dict[str, NamedQuery] = {}
+    reports: dict[str, Report] = {}
     aggregates: Aggregates = Aggregates()
     time_zone: Annotated[str, about("The zone that decides on which day an instant falls.")] = "UTC"
     keep_snapshots: Annotated[

@@ -18,7 +18,7 @@ _CALENDAR_KEYS = {"type", "fiscal_year_start"}
 
 
 def validate(model: Model, problems: Problems) -> None:
-    for section in ("dimensions", "facts", "measures", "filters", "queries"):
+    for section in ("dimensions", "facts", "measures", "filters", "queries", "reports"):
         _check_names(getattr(model, section), (section,), problems)
     _check_sources(model, problems)
     for name, dimension in model.dimensions.items():
@@ -28,6 +28,11 @@ def validate(model: Model, problems: Problems) -> None:
     for name, fact in model.facts.items():
         _check_fact(model, fact, ("facts", name), problems)
     _check_roles_conform(model, problems)
+    for name, report in model.reports.items():
+        if not report.queries:
+            problems.add(("reports", name), "A report needs at least one query.")
+        for heading, part in report.queries.items():
+            problems.expect(("reports", name, "queries", heading), "query", part.query, model.queries)
     if model.time_zone != "UTC" and model.time_zone not in (zones := zoneinfo.available_timezones()):
         problems.add(
             ("time_zone",), f"There is no time zone {model.time_zone!r}.", suggest(model.time_zone, zones)

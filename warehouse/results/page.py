@@ -26,7 +26,7 @@ _HEAD = """<!doctype html>
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{title}</title>
 <style>
-body {{ font: 14px/1.45 system-ui, sans-serif; color: #1b2430; max-width: 78rem; margin: 0 auto; padding: 2rem; }}
+body {{ font: 14px/1.4 system-ui, sans-serif; color: #1b2430; max-width: 78rem; margin: auto; padding: 2em; }}
 h1 {{ font-size: 1.75rem; margin: 0 0 .25rem; }}
 h2 {{ font-size: 1.15rem; margin: 2rem 0 .75rem; padding-top: 1.25rem; border-top: 1px solid #e3e7ec; }}
 p {{ color: #5b6675; margin: .25rem 0; }}

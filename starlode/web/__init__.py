@@ -1,0 +1,1 @@
+"""The explorer: pages over the Python API, rendered on the server."""

@@ -1,0 +1,70 @@
+"""Searching a level's members, and turning those ticked into a condition."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from starlode.cube.binding.conditions import list_items, split_condition
+from starlode.cube.binding.members import NoSuchMember, find_members, naming_keys
+from starlode.cube.cube import Cube
+from starlode.cube.levels import Level
+from starlode.cube.navigate import ANOTHER_TEST
+from starlode.cube.query import Query
+from starlode.warehouse.quoting import literal
+
+_LISTED = 100
+
+
+@dataclass(frozen=True)
+class Found:
+    names: list[str]  # the first ones
+    count: int
+
+
+def search(cube: Cube, level: Level, text: str) -> Found:
+    """The members whose name holds `text`, whatever its case and accents. An exact match comes first."""
+    members, tables = cube.members.select(naming_keys(cube.catalog, level)[-1])
+    name, wanted = (f"strip_accents(lower({value}))" for value in ("name", literal(text.strip())))
+    rows = cube.engine.rows(
+        f"SELECT name, count(*) OVER ()"
+        f" FROM (SELECT DISTINCT member, CAST(member AS VARCHAR) AS name FROM ({members}))"
+        f" WHERE contains({name}, {wanted}) ORDER BY {name} <> {wanted}, member LIMIT {_LISTED}",
+        tables,
+    )
+    return Found([name for name, _ in rows], rows[0][1] if rows else 0)
+
+
+def ticked(cube: Cube, query: Query, level: Level) -> tuple[list[str], bool]:
+    """The members that the query's condition on `level` lists, and whether it leaves them out."""
+    for operator, value in _lists(cube, query, level).values():
+        for names in ([value], list_items(value)):
+            try:
+                find_members(cube.catalog, cube.members, level, names)
+            except NoSuchMember:
+                continue
+            return names, operator == "!="
+    return [], False
+
+
+def filtered(cube: Cube, query: Query, level: Level, names: Sequence[str], *, exclude: bool) -> Query:
+    """`query` with these members in place of any that it listed for `level`."""
+    replaced = _lists(cube, query, level)
+    where = [text for text in query.where if text not in replaced]
+    if names:
+        where.append(f"{level.name}{'!=' if exclude else '='}{','.join(map(_item, names))}")
+    return query.but(where=tuple(where))
+
+
+def _lists(cube: Cube, query: Query, level: Level) -> dict[str, tuple[str, str]]:
+    return {
+        text: parts[1:]
+        for text in query.where
+        if (parts := split_condition(cube.catalog, text))
+        and parts[0] == level
+        and parts[1] in ("=", "!=")
+        and not ANOTHER_TEST.search(parts[2])
+    }
+
+
+def _item(name: str) -> str:
+    is_plain = name and name == name.strip() and not any(sign in name for sign in (",", "..", "'", '"'))
+    return name if is_plain else "'" + name.replace("'", "''") + "'"
