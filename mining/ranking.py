@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from starlode.mining.kernels import Array
+from starlode.mining.kernels import Array, allocate
 
 _FEW = 1000
 
@@ -14,16 +14,16 @@ def largest_first(values: Array) -> Array:
     value and its place are packed into one integer, and only if two values differ in the bits left
     out is the order, by then nearly right, sorted again.
     """
-    keys = 0.0 - values.astype(np.float64)
+    keys = np.subtract(0.0, values, out=allocate(len(values), np.float64))
     keys[np.isnan(keys)] = np.inf
     if len(keys) < _FEW:
         return np.argsort(keys, kind="stable")
     places = (1 << len(keys).bit_length()) - 1
-    packed = keys.view(np.int64) >> 63
+    packed = np.right_shift(keys.view(np.int64), 63, out=allocate(len(keys), np.int64))
     packed &= np.iinfo(np.int64).max
     packed ^= keys.view(np.int64)  # now ordered as the floats are, negative ones too
     packed &= ~places
-    packed |= np.arange(len(keys))
+    packed |= np.arange(len(keys), dtype=np.uint32)
     packed.sort()
     packed &= places
     keys = keys.take(packed)

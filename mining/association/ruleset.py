@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from starlode.mining.association.measures import FORMULAS, Counts, column, compute, fisher, log_possible_rules
 from starlode.mining.inputs.catalogue import Catalogue
-from starlode.mining.kernels import Array, on_all_cores, spans
+from starlode.mining.kernels import Array, kernel, on_all_cores, spans
 from starlode.mining.lists import Lists, side_by_side
 from starlode.mining.ranking import largest_first
 
@@ -36,7 +36,7 @@ class RuleSet:
 
     def take(self, indices: Array | slice) -> "RuleSet":
         total = self.total if isinstance(self.total, int) else self.total[indices]
-        rules = self.rules[indices] if isinstance(indices, slice) else self.rules.take(indices)
+        rules = self.rules[indices] if isinstance(indices, slice) else _take(self.rules, indices)
         return replace(self, rules=rules, total=total)
 
     @cached_property
@@ -91,3 +91,12 @@ class RuleSet:
             return work(self.take(slice(*span) if order is None else order[slice(*span)]))
 
         return on_all_cores(run, spans(rows, least=_RULES_A_BATCH, most=rows))
+
+
+@kernel
+def _take(rules: Array, indices: Array) -> Array:
+    """numpy copies records by a call for each, and holds the GIL meanwhile."""
+    taken = np.empty(len(indices), rules.dtype)
+    for row in range(len(indices)):
+        taken[row] = rules[indices[row]]
+    return taken
