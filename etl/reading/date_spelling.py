@@ -20,6 +20,7 @@ _DATES = (
     f"{_DAY}(?:[-/ ]|\\. )?{_MONTH}(?:[-/ ]|, )?{_YEAR}",
     f"{_MONTH}[-/ ] ?{_DAY}(?:[-/ ]|, ?){_YEAR}",
     f"(?P<year>[0-9]{{4}})[-/ ]{_MONTH}[-/ ]{_DAY}",
+    "(?P<year>[0-9]{4})[年년] ?(?P<month>[0-9]{1,2})[月월] ?(?P<day>[0-9]{1,2})[日일]",
 )
 _FORMS = [f"(?:{_WEEKDAY})?{date}{_TIME}" for date in _DATES]
 
@@ -46,7 +47,9 @@ def looks_like_date(value: str) -> bool:
     if re.fullmatch(ISO_TIMESTAMP, value):
         return True
     text = value.lower()
-    may_be = re.match("[0-9]{1,4}[-/.] ?[0-9]{1,2}[-/.]", text) or any(month in text for month in _MONTHS)
+    may_be = re.match("[0-9]{1,4}[-/.年년] ?[0-9]{1,2}[-/.月월]", text) or any(
+        month in text for month in _MONTHS
+    )
     found = _match(text) if may_be and len(text) <= 60 and re.search("[0-9]{2}", text) else None
     if found is None:
         return False
@@ -67,8 +70,9 @@ def spelling_of(shape: str) -> Spelling | None:
         pattern += _escape(between) + matches
         template += between + directive
         position = found.end(name)
+    template += shape[position:]
     return Spelling(
-        pattern,
+        pattern + _escape(shape[position:]),
         template.format(first="%d", other="%m"),
         template.format(first="%m", other="%d"),
         has_zone="zone" in parts,

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import duckdb
 
+from starlode.etl.reading.ambiguity import AmbiguityError
 from starlode.etl.reading.cells import present
 from starlode.etl.reading.columns import Slot
 from starlode.etl.reading.conversions import STRAY_SHARE, Conversion, as_is, is_bound
@@ -183,9 +184,10 @@ def _known_order(
 def _ambiguous(staged: Staged, slot: Slot, orders: Orders) -> DataError:
     value = present(slot.sql)
     place, example = staged.example(value, " <> ".join(orders.readings(value)))
-    return DataError(
+    return AmbiguityError(
         f"{example!r} in {slot.name!r} may have the day or the month first, and no date tells which.",
-        hint="Say which in the source: `date_format: dd/mm/yyyy` or `date_format: mm/dd/yyyy`",
+        setting="date_format",
+        choices=("dd/mm/yyyy", "mm/dd/yyyy"),
         location=place,
     )
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from starlode.etl.reading.ambiguity import AmbiguityError
 from starlode.etl.reading.batch import FILE
 from starlode.etl.reading.cells import present
 from starlode.etl.reading.columns import Slot
-from starlode.etl.reading.number_spelling import EITHER, PLAIN, is_number
+from starlode.etl.reading.number_spelling import EITHER, MARKS, PLAIN, is_number
 from starlode.etl.reading.stage import Staged
-from starlode.warehouse.errors import DataError
 
 
 @dataclass(frozen=True)
@@ -64,10 +64,11 @@ def choose_mark(staged: Staged, slot: Slot, marks: Marks, elsewhere: set[str]) -
     if all(part.decimal == "." for part in staged.parts) and (has_bare or not has_commas):
         return ".", ()
     place, example = staged.example(present(slot.sql), f"regexp_matches({slot.sql}, '[0-9][.,][0-9]{{3}}')")
-    raise DataError(
+    raise AmbiguityError(
         f"{example!r} in {slot.name!r} may have a decimal mark or a thousands separator,"
         " and no value tells which.",
-        hint='Name the decimal mark in the source: `decimal: "."` or `decimal: ","`',
+        setting="decimal",
+        choices=MARKS,
         location=place,
     )
 

@@ -10,7 +10,7 @@ EITHER = r"-?[1-9][0-9]{0,2}\.[0-9]{3}"  # a plain number whose point could also
 
 _GAP = "[ \u00a0\u202f]"
 _SYMBOL = r"[A-Z]{0,2}\$|[€£¥￥₹₩₽₺₪₫฿₱₦₴]"
-_CODE = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|kr|zł|Kč"
+_CODE = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|kr|zł|Kč|円|元|원"
 CURRENCY = f"{_SYMBOL}|{_CODE}"
 _WORDS = frozenset([*_CODE.split("|"), "e", "E"])
 SCIENTIFIC = "[0-9][eE][-+]?[0-9]+$"

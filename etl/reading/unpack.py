@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from starlode.etl.reading.encoding import detect_encoding
 from starlode.etl.reading.workspace import Workspace
 from starlode.warehouse.errors import DataError
 
@@ -15,8 +16,6 @@ COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 MAX_EXPANSION = 1_000  # times the compressed size; tables reach 5 to 50
 _ALWAYS_ALLOWED = 256 << 20
 _CHUNK = 4 << 20
-# With more one-byte encodings to choose from, a few accents are as often misjudged as not.
-_COMMON_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _EMPTY_LINE = re.compile(rb"\n\r?\n[^\r\n]")
 
 
@@ -59,7 +58,7 @@ def as_utf8(path: Path, encoding: str | None, workspace: Workspace) -> Text:
         foreign, has_empty_lines = _survey(path)
         if foreign is None:
             return Text(path, "UTF-8", has_empty_lines)
-        encoding = encoding or _detect(foreign)
+        encoding = encoding or detect_encoding(foreign)
     copy = workspace.file(path.suffix)
     try:
         with (
@@ -119,12 +118,3 @@ def _survey(path: Path) -> tuple[bytes | None, bool]:
             has_empty_lines = has_empty_lines or any(map(_EMPTY_LINE.search, (chunk, last + chunk[:3])))
             last = chunk[-3:]
     return None, has_empty_lines
-
-
-def _detect(data: bytes) -> str:
-    import chardet
-
-    encoding = chardet.detect(data, max_bytes=len(data), include_encodings=_COMMON_ENCODINGS)["encoding"]
-    if encoding is None:
-        raise DataError("This is not a text file.", hint="Save it as CSV, .xlsx, JSON or Parquet.")
-    return encoding

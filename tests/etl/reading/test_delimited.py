@@ -271,3 +271,48 @@ def test_whatever_a_csv_writer_writes_is_read_back(read, rows, delimiter, quotin
     result = read(text.getvalue().encode(encoding))
     assert result.rows == rows
     assert result.places == [(0, len(title) + 2 + at) for at in range(len(rows))]
+
+
+def places(names, encoding):
+    rows = (f"{n};{name};2024-01-15;{n},50\n" for n, name in enumerate(names.split() * 50))
+    return ("id;x;day;amount\n" + "".join(rows)).encode(encoding)
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding"),
+    [
+        ("Москва Казань Самара Иванов Молоко", "cp1251"),
+        ("Москва Казань Самара Иванов Молоко", "koi8-r"),
+        ("東京 大阪 りんご 鈴木 コーヒー", "cp932"),
+        ("北京 上海 苹果 牛奶 广州", "gb18030"),
+        ("서울 부산 사과 우유", "cp949"),
+        ("Crème Café Besançon Orléans Hélène", "cp1252"),
+        ("Peña Smith", "cp1252"),
+        ("£a 12°C 5m² µg", "cp1252"),
+    ],
+)
+def test_other_alphabets_and_western_accents_need_no_setting(read, names, encoding):
+    assert set(read(places(names, encoding)).column()) == set(names.split())
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding"),
+    [
+        ("Łódź Kraków Gdańsk Wrocław", "Windows-1250"),
+        ("Wrocław Opole", "Windows-1250"),
+        ("Plzeň Dvořák Ústí", "Windows-1250"),
+        ("İstanbul Eskişehir Muğla", "Windows-1254"),
+        ("Tromsø Oslo", "Windows-1252"),
+        ("東京 鈴木", "CP932"),
+    ],
+)
+def test_a_few_telling_letters_are_refused_with_the_encoding_that_reads_them(read, names, encoding):
+    with pytest.raises(DataError, match="encoding is in doubt") as caught:
+        read(places(names, encoding))
+    assert f"`encoding: {encoding}`" in caught.value.hint
+    assert set(read(places(names, encoding), encoding=encoding).column()) == set(names.split())
+
+
+def test_one_stray_byte_does_not_garble_a_file_of_utf8(read):
+    with pytest.raises(DataError, match="UTF-8 except for values such as 'Caf"):
+        read(places("Köln Malmö Łódź", "utf-8") + "9;Café;2024-01-15;1,50\n".encode("cp1252"))

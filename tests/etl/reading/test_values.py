@@ -275,3 +275,11 @@ def test_a_declared_type_is_kept_and_other_values_are_rejected(
 
 def test_nulls_mean_missing_in_every_column(read):
     assert read("a,b\nNULL,-999\nNA,1\n", nulls=("NULL", "-999")).rows == [(None, None), ("NA", 1)]
+
+
+def test_east_asian_dates_and_currencies_are_read(read_column):
+    days = [dt.date(2024, 1, 5), dt.date(2024, 12, 31)]
+    assert read_column("2024年1月5日", "2024年12月31日").column() == days
+    assert read_column("2024년 1월 5일", "2024년 12월 31일").column() == days
+    assert read_column("2024年1月5日 14:05").column() == [dt.datetime(2024, 1, 5, 14, 5)]
+    assert read_column("1,200円", "300円").column() == [1200, 300]
