@@ -90,10 +90,8 @@ def _is_short_list(column: Column) -> bool:
     return "INT" in values.type and is_dense and 2 <= values.distinct <= min(5, values.filled / 4)
 
 
-def find_properties(
-    table: Table, columns: Sequence[Column], owners: Sequence[Column]
-) -> dict[Column, Column]:
-    """The numbers that describe a thing and repeat on each of its rows, each with that thing's column."""
+def find_properties(table: Table, columns: Sequence[Column], owners: Sequence[Column]) -> dict[Column, str]:
+    """The numbers that describe a thing and repeat on each of its rows, each with the reason."""
     summed = [column for column in columns if column.kind in SUMMED]
     owners = [column for column in owners if column.kind in GROUPED and column.values.distinct > 1]
 
@@ -116,7 +114,10 @@ def find_properties(
     }
     for column in found:
         column.kind = Kind.PRICE if known.COST.among(column.terms) else Kind.RATE
-    return found
+    return {
+        column: f"{column.name} repeats for each {owner.name}, so it is not added up."
+        for column, owner in found.items()
+    }
 
 
 def find_readings(columns: Sequence[Column], date: Column | None) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from starlode.etl.drafting import additivity, dates, flat, measures
+from starlode.etl.drafting import additivity, dates, flat, gauges, measures
 from starlode.etl.drafting import vocabulary as known
 from starlode.etl.drafting.arrange import Arrangement
 from starlode.etl.drafting.dimensions import left_out
@@ -25,7 +25,7 @@ class _Study:
     numbers: list[Column]  # the columns that may hold a line's own amounts
     repeated: list[Column]
     products: list[additivity.Product]
-    owners: dict[Column, Column]  # numbers that describe a thing, each with that thing
+    averaged: dict[Column, str]  # numbers that their values keep from being summed, each with the reason
 
 
 def draft_facts(sketch: Sketch, plan: Arrangement, joins: Joins, source: Table) -> list[Fact]:
@@ -61,11 +61,13 @@ def draft_facts(sketch: Sketch, plan: Arrangement, joins: Joins, source: Table) 
         ]
         measures.settle_balances(table, measured, grain if is_dated else None, found.date)
         fact.measures += measures.line_amounts(found.numbers, found.products)
-        fact.measures += measures.column_measures(measured, found.owners)
+        fact.measures += measures.column_measures(measured, found.averaged)
         fact.measures += map(document_count, found.documents[:1])
     fact.measures.append(Measure("row_count", "count(*)"))
     unused = [c for c in (*free, *copies) if c not in (*attributes, *measured) and c.origin == source.name]
-    fact.comments += filter(None, [left_out(unused), *measures.sentinels(measured)])
+    fact.comments += filter(
+        None, [left_out(unused), measures.currencies(table), *measures.sentinels(measured)]
+    )
     if found.repeated:
         return [fact, document_fact(sketch, table, fact, found.documents[0], found.repeated)]
     return [fact]
@@ -79,6 +81,7 @@ def _study(table: Table, free: list[Column], *, is_wide: bool) -> _Study:
     additivity.settle_products(products)
     additivity.find_codes(table, free, date)
     additivity.find_readings(own, date)
+    averaged = {} if is_wide else gauges.find_gauges(own)
     keys = [
         column
         for column in free
@@ -94,9 +97,10 @@ def _study(table: Table, free: list[Column], *, is_wide: bool) -> _Study:
     repeated = documents[ordered[0]] if ordered else []
     own = [column for column in own if column not in repeated]
     things = [c for c in table.columns.values() if c not in documents and c.values.distinct < table.rows]
-    owners = additivity.find_properties(table, own, things)
+    averaged |= additivity.find_properties(table, own, things)
+    averaged |= {} if is_wide else gauges.find_unit_prices(table, own)
     keys = [key for key in keys if key not in documents]
-    return _Study(date, ordered, keys, own, repeated, products, owners)
+    return _Study(date, ordered, keys, own, repeated, products, averaged)
 
 
 def _counts_rows(column: Column) -> bool:

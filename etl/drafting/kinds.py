@@ -48,7 +48,7 @@ def kind_of(name: str, values: Profile) -> Kind:
     if not fractional and _is_contact(parts, values):
         return Kind.DETAIL
     is_document = len(parts) == 1 and parts[0] in known.DOCUMENT and parts[0] not in known.DEAL
-    if not fractional and values.type != "BOOLEAN" and (_names_an_id(parts) or is_document):
+    if not fractional and values.type != "BOOLEAN" and (is_named_as_id(parts) or is_document):
         return Kind.ID
     if values.is_number:
         return _kind_of_number(parts, values)
@@ -79,7 +79,7 @@ def _is_contact(parts: tuple[str, ...], values: Profile) -> bool:
     return bool(rest) and rest[-1] in known.CONTACT and (values.is_text or values.within(10**6, 10**16))
 
 
-def _names_an_id(parts: tuple[str, ...]) -> bool:
+def is_named_as_id(parts: tuple[str, ...]) -> bool:
     if parts[-1] in known.ID or parts[0] in known.ID or all(part in known.POSITION for part in parts):
         return True
     if parts[-1] in known.NUMBER:

@@ -7,7 +7,7 @@ from starlode.etl.drafting import vocabulary as known
 from starlode.etl.drafting.additivity import Product
 from starlode.etl.drafting.document import Block
 from starlode.etl.drafting.kinds import SUMMED, Kind
-from starlode.etl.drafting.names import plain_name, terms, words
+from starlode.etl.drafting.names import plain_name, subject, terms, words
 from starlode.etl.drafting.sketch import Measure
 from starlode.etl.drafting.table import Column, Table
 
@@ -57,7 +57,7 @@ def _discount(columns: Sequence[Column]) -> str:
     return f" * (1 - {value}{'' if rate.values.within(0, 1) else ' * 0.01'})"
 
 
-def column_measures(columns: Sequence[Column], owners: Mapping[Column, Column]) -> Iterator[Measure]:
+def column_measures(columns: Sequence[Column], reasons: Mapping[Column, str]) -> Iterator[Measure]:
     """Sums first, then averages."""
     for column in sorted(columns, key=lambda column: column.kind not in SUMMED):
         if column.kind is Kind.BALANCE:
@@ -66,10 +66,8 @@ def column_measures(columns: Sequence[Column], owners: Mapping[Column, Column]) 
         elif column.kind in SUMMED:
             yield Measure(column.title, f"sum({column.sql})")
         else:
-            owner = owners.get(column)
-            why = f"{column.name} repeats for each {owner.name}, so it is not added up." if owner else None
             parts = [word for word in words(column.name) if word not in ("avg", "average", "mean")]
-            yield Measure(plain_name(["avg", *parts]), f"avg({column.sql})", why)
+            yield Measure(plain_name(["avg", *parts]), f"avg({column.sql})", reasons.get(column))
 
 
 def settle_balances(
@@ -94,6 +92,21 @@ def _is_stock_take(table: Table) -> bool:
     place = str(table.source.get("path", "")).split("/")[-2:]
     names = [term for text in (table.name, *place) for term in terms(text)]
     return (known.BALANCE.among(names) or "snapshot" in names) and not known.FLOW.among(names)
+
+
+def currencies(table: Table) -> str | None:
+    """A warning, if amounts may be in several."""
+    for column in table.columns.values() if table.of_kind({Kind.AMOUNT}) else ():
+        if (
+            column.values.is_text
+            and column.values.distinct > 1
+            and known.CURRENCY.among(subject(column.name))
+        ):
+            return (
+                f"{column.name} has {column.values.distinct} values. "
+                "Unless the amounts are converted, a total means something only within one of them."
+            )
+    return None
 
 
 def sentinels(columns: Sequence[Column]) -> Iterator[str]:

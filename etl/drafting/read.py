@@ -1,18 +1,20 @@
 """Reading one table just as a load will, and noting what its source needs."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from starlode.etl.drafting import vocabulary as known
 from starlode.etl.drafting.document import Block, Value
+from starlode.etl.drafting.evident import evident_settings
 from starlode.etl.drafting.inputs import Input
-from starlode.etl.drafting.kinds import Kind
+from starlode.etl.drafting.kinds import Kind, is_named_as_id
 from starlode.etl.drafting.profile import folded
 from starlode.etl.drafting.table import Table
 from starlode.etl.reading import Batch, Reader
+from starlode.etl.reading.ambiguity import AmbiguityError
 from starlode.warehouse.connection import Connection
 from starlode.warehouse.errors import DataError, ModelError, UsageError, suggest
 from starlode.warehouse.model.model import Model
@@ -23,10 +25,8 @@ from starlode.warehouse.text import counted
 
 MAX_COLUMNS = 1_000
 
-_SERIAL_DAYS = (20_000, 70_000)  # 1954 to 2091
 _MEMBERS = 20_000  # of a level whose spellings are compared
 _SETTINGS = [key for key in (*FILE_KEYS, *TYPING_KEYS) if key != "sheet"]
-_EITHER_WAY = re.compile(r'`(date_format|decimal): "?([^`"]+)"?` or `\1: ')
 
 
 def read_input(connection: Connection, each: Input, name: str, settings: Mapping[str, Any]) -> Table:
@@ -37,12 +37,13 @@ def read_input(connection: Connection, each: Input, name: str, settings: Mapping
     if len(batch.columns) > MAX_COLUMNS:
         raise DataError(f"A draft takes at most {MAX_COLUMNS:,} columns, and {each.title} has more.")
     table = Table.profiled(connection, name, batch.relation, batch.columns)
-    evident = {key: setting for key, setting in _evident_settings(table).items() if key not in own}
+    evident = {key: setting for key, setting in evident_settings(table).items() if key not in own}
     if evident:
         batch.close()
         own |= {key: value for key, (value, _) in evident.items()}
         batch, questions = _read_somehow(connection, each, own)
         table = Table.profiled(connection, name, batch.relation, batch.columns)
+    _note_amounts(table, batch)
 
     table.source = Block(**each.settings)
     for key, value in own.items():
@@ -52,7 +53,7 @@ def read_input(connection: Connection, each: Input, name: str, settings: Mapping
     files = f" in {len(each.files):,} files" if len(each.files) > 1 else ""
     how = f": {batch.files[0].how}" if each.files else ""
     table.comments.append(f"{counted(table.rows, 'row')}{files}{how}.")
-    table.warnings = _misspelt(table)
+    table.warnings = [*_unread_dates(table), *_misspelt(table)]
     table.to_do = [*questions, *([_rejects(connection, batch, each)] if batch.rejected else [])]
     return table
 
@@ -93,30 +94,29 @@ def _read_somehow(
         try:
             reader = reader_for(connection, keys, each.title)
             return reader.read_files(each.files) if each.files else reader.read_database(), questions
-        except DataError as error:
-            choice = _EITHER_WAY.search(error.hint or "")
-            if not choice or choice[1] in keys:
-                if named := next((key for key in _SETTINGS if f"`{key}" in (error.hint or "")), None):
-                    error.hint = f"{error.hint}\n  `init` takes that setting as --set {named}=VALUE."
-                raise
-            keys[choice[1]] = choice[2]
+        except AmbiguityError as error:
+            keys[error.setting] = error.choices[0]
             questions.append(f"{error.message} {error.hint}")
+        except DataError as error:
+            if named := next((key for key in _SETTINGS if f"`{key}" in (error.hint or "")), None):
+                error.hint = f"{error.hint}\n  `init` takes that setting as --set {named}=VALUE."
+            raise
 
 
-def _evident_settings(table: Table) -> dict[str, tuple[Any, str]]:
-    """Settings that the values call for, each with its reason."""
-    settings: dict[str, tuple[Any, str]] = {}
-    columns = table.columns.values()
-    # Unlike NA or None, this word can mean nothing else.
-    if marked := next((column for column in columns if column.values.has_null_word), None):
-        settings["nulls"] = ["NULL"], f"The word NULL stands for no value, as in {marked.name}."
-    serials = [
-        c for c in columns if c.terms[-1] in ("date", "datum", "fecha") and c.values.within(*_SERIAL_DAYS)
+def _note_amounts(table: Table, batch: Batch) -> None:
+    """Nobody writes a code with a currency or with thousands separators, however like one its digits are."""
+    for column in (table.columns[pinned.name] for pinned in batch.pinned.columns if pinned.decimal):
+        if column.kind is Kind.ID and not is_named_as_id(column.terms):
+            column.kind = Kind.AMOUNT
+
+
+def _unread_dates(table: Table) -> list[str]:
+    return [
+        f"{column.name} is read as text, so it has no calendar. "
+        "If it holds dates, give their `date_format`, or export them as 2024-01-31."
+        for column in table.of_kind({Kind.LEVEL, Kind.ID})
+        if column.values.is_text and column.terms[-1] in known.DAY_ITSELF
     ]
-    if serials := [column for column in serials if "to" not in column.terms]:
-        types = {column.name: "date" if column.values.whole else "timestamp" for column in serials}
-        settings["types"] = types, "These dates are written as a spreadsheet counts days."
-    return settings
 
 
 def _misspelt(table: Table) -> list[str]:
@@ -146,10 +146,11 @@ def _as_written(value: Any) -> Value:
 
 
 def _rejects(connection: Connection, batch: Batch, each: Input) -> str:
-    [(file, row, reason)] = connection.execute(
-        f"SELECT _file, _row, reason FROM {batch.rejects} ORDER BY ALL LIMIT 1"
+    [(file, row, column, value, reason)] = connection.execute(
+        f'SELECT _file, _row, "column", value, reason FROM {batch.rejects} ORDER BY ALL LIMIT 1'
     ).fetchall()
     where = f"row {row:,}" + (f" of {each.files[file].name}" if each.files else "")
+    where += f", {column} {value[:60]!r}" if column and value else ""
     return (
         f"{counted(batch.rejected, 'row')} cannot be read, the first being {where}: {reason.rstrip('.')}. "
         f"A load stops until they are mended, or `max_rejects: {batch.rejected}` lets it leave them out."

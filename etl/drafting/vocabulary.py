@@ -58,7 +58,8 @@ LEVEL = Words(
 CALENDAR = Words("year month quarter week weekday day jahr monat quartal annee mois ano mes anno mese")
 YEAR = Words("year yr jahr annee ano anno jaar rok ar год 年")
 MONTH = Words("month monat mois mes mese maand miesiac месяц 月")
-DATE = Words("date dt datum fecha data at on time timestamp datetime дата 日期")
+DATE = Words("date dt datum fecha data at on time timestamp datetime дата 日期 日付")
+DAY_ITSELF = Words("date datum fecha дата 日期 日付")
 SIDE_DATE = Words(
     "birth* dob born geburt* naissance nacimiento signup joined since registered updated modified due ship* "
     "deliver* required end *liefer* livraison entrega"
@@ -117,7 +118,8 @@ RATE_OR_AMOUNT = Words(
 )
 DISCOUNT = Words("discount rabatt remise descuento desconto sconto korting rabat скидка")
 PRICE = Words(
-    "price* msrp srp rrp tarif* *preis prix precio* preco prezzo *prijs cena *pris pu цена 单价 単価"
+    "price* msrp srp rrp tarif* *preis prix precio* preco prezzo *prijs cena *pris pu *hinta fiyat* harga "
+    "цена 单价 単価 価格 단가"
 )
 UNIT = Words("unit each standard list unitaire unitario stuck")
 TOTAL = Words("total* extended ext subtotal gesamt* summe")
@@ -134,6 +136,7 @@ AMOUNT = Words(
     "profit value paid fee* *charge* freight shipping spend income budget target salary wage* pay "
     "gewinn versand* fracht porto frais envio frete"
 )
+CURRENCY = Words("currency ccy wahrung devise moneda moeda valuta waluta валюта 币种 通貨")
 SHIPPING = Words("shipping freight postage delivery handling versand* fracht porto port envio frete")
 CHARGE = Words("shipping freight postage fee* *charge* tip versand* fracht porto *gebuhr frais envio frete")
 FLOW = Words("mov* transaction* transfer* order* sale* receipt* issue* adjust* change* *bewegung* mouvement*")
