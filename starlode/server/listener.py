@@ -68,7 +68,6 @@ class Server:
         if requires_tls and not tls:
             hint = "Give a certificate with --tls-cert and --tls-key, or leave out --host."
             raise UsageError(f"Other machines can reach {host}, so TLS is required.", hint=hint)
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES_PER_BRACKET * MAX_NESTING))
         self.users = Users(warehouse.project)
         self._limits = limits
         self._gate = Gate(self.users, limits, tls, requires_tls=requires_tls)
@@ -99,6 +98,8 @@ class Server:
     def serve(self) -> None:
         threading.Thread(target=self._watch, name="starlode-watch", daemon=True).start()
         self._listener.settimeout(_TICK_SECONDS)
+        frames = sys.getrecursionlimit()
+        sys.setrecursionlimit(max(frames, _FRAMES_PER_BRACKET * MAX_NESTING))
         try:
             while not self._stopping.is_set():
                 try:
@@ -110,6 +111,7 @@ class Server:
                     time.sleep(_TICK_SECONDS)
         finally:
             self._close()
+            sys.setrecursionlimit(frames)
 
     def stop(self) -> None:
         self._stopping.set()

@@ -18,7 +18,7 @@ def own_shop(shop, tmp_path):
     return starlode.open(shutil.copytree(shop.project, tmp_path / "shop"))
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def server(shop):
     with serving(shop) as running:
         yield running

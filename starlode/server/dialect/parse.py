@@ -35,7 +35,7 @@ def parse(statement: Statement) -> exp.Expr:
         raise syntax_error(error.errors[0].get("highlight") if error.errors else None) from None
     except (ValueError, TypeError, IndexError, AttributeError):  # how sqlglot meets some malformed calls
         raise SqlError(State.SYNTAX_ERROR, "syntax error") from None
-    for node in tree.walk():
+    for node in tree.walk() if tree else ():
         if isinstance(node, _CHANGING):
             raise SqlError(
                 State.READ_ONLY_SQL_TRANSACTION, "Only a query can be run: the warehouse is read-only."
