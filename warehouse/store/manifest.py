@@ -49,11 +49,21 @@ class Table(_Stored, frozen=True, kw_only=True):
         return sum(file.bytes for file in self.files)
 
 
+class SavedLevel(_Stored, frozen=True, kw_only=True):
+    """How a saved table gives a dimension's members one more attribute, which has the table's name."""
+
+    dimension: str
+    keys: dict[str, str]  # the dimension's columns, each with the table's that matches it; unique together
+    column: str  # of the table
+    order: tuple[str, ...] = ()
+
+
 class Saved(_Stored, frozen=True, kw_only=True):
     """A result that was kept under a name. Loads carry it along unchanged."""
 
     table: Table
     snapshot: int  # of the load whose data it was computed from
+    level: SavedLevel | None = None
 
 
 class Manifest(_Stored, frozen=True, kw_only=True):

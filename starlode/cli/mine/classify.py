@@ -7,7 +7,7 @@ from starlode.cli.mine import analysis_options as analysis
 from starlode.cli.mine import options as shared
 from starlode.cli.mine.cube_options import From
 from starlode.cli.mine.options import option
-from starlode.cli.options import HERE, Format, Output, Project, Where
+from starlode.cli.options import HERE, Chart, Format, Output, Project, Where
 
 
 def classify(
@@ -32,6 +32,7 @@ def classify(
     save: analysis.SaveLevel = None,
     format: Format = None,
     output: Output = None,
+    chart: Chart = None,
     project: Project = HERE,
 ) -> None:
     """Readable rules that predict a class, tested on rows held out.
@@ -43,4 +44,4 @@ def classify(
         fact=fact, by=by, where=where, target=target, method=method, depth=depth, seed=seed,
         model=model, save_model=save_model, show=show,
     )  # fmt: skip
-    printing.show(result, format, output)
+    printing.show(result, format, output, chart)

@@ -7,7 +7,7 @@ from starlode.cli.mine import analysis_options as analysis
 from starlode.cli.mine import options as shared
 from starlode.cli.mine.cube_options import From
 from starlode.cli.mine.options import option
-from starlode.cli.options import HERE, Format, Output, Project, Where
+from starlode.cli.options import HERE, Chart, Format, Output, Project, Where
 
 
 def cluster(
@@ -30,6 +30,7 @@ def cluster(
     save: analysis.SaveLevel = None,
     format: Format = None,
     output: Output = None,
+    chart: Chart = None,
     project: Project = HERE,
 ) -> None:
     """Groups of members that are alike, each described in plain terms.
@@ -40,4 +41,4 @@ def cluster(
         "cluster", project, file, save, *(features or ()),
         fact=fact, by=by, where=where, clusters=clusters, name=name, seed=seed, show=show,
     )  # fmt: skip
-    printing.show(result, format, output)
+    printing.show(result, format, output, chart)

@@ -7,7 +7,7 @@ from starlode.cli.mine import analysis_options as analysis
 from starlode.cli.mine import options as shared
 from starlode.cli.mine.cube_options import From
 from starlode.cli.mine.options import INPUT, option
-from starlode.cli.options import HERE, Format, Output, Project, Where
+from starlode.cli.options import HERE, Chart, Format, Output, Project, Where
 
 
 def forecast(
@@ -39,6 +39,7 @@ def forecast(
     save: shared.Save = None,
     format: Format = None,
     output: Output = None,
+    chart: Chart = None,
     project: Project = HERE,
 ) -> None:
     """A measure's trend, season and next periods, back-tested against a naive forecast.
@@ -47,6 +48,7 @@ def forecast(
     """
     result = shared.run(
         "forecast", project, file, save, measure,
-        time=time, unit=unit, by=by, where=where, horizon=horizon, season=season, interval=interval, show=show,
+        time=time, unit=unit, by=by, where=where, horizon=horizon, season=season, interval=interval,
+        show=show,
     )  # fmt: skip
-    printing.show(result, format, output)
+    printing.show(result, format, output, chart)

@@ -7,7 +7,7 @@ from starlode.cli.mine import analysis_options as analysis
 from starlode.cli.mine import options as shared
 from starlode.cli.mine.cube_options import From
 from starlode.cli.mine.options import INPUT, option
-from starlode.cli.options import HERE, Format, Output, Project, Where
+from starlode.cli.options import HERE, Chart, Format, Output, Project, Where
 
 
 def why(
@@ -26,6 +26,7 @@ def why(
     save: shared.Save = None,
     format: Format = None,
     output: Output = None,
+    chart: Chart = None,
     project: Project = HERE,
 ) -> None:
     """The members that account for a measure's change between two periods or slices.
@@ -36,4 +37,4 @@ def why(
         "why", project, file, save, measure,
         slice=slice, against=against, by=by, where=where, top=top,
     )  # fmt: skip
-    printing.show(result, format, output)
+    printing.show(result, format, output, chart)

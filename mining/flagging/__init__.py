@@ -1,0 +1,1 @@
+"""Flagging unusual rows, members and cells."""

@@ -1,0 +1,219 @@
+"""A table or file as a space: its columns are the levels, and its measures aggregate them."""
+
+import datetime as dt
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from statistics import median
+from typing import Any
+
+import duckdb
+import msgspec
+from sqlglot import exp
+
+from starlode.cube import periods
+from starlode.cube.bound import Leaf
+from starlode.cube.functions import aggregate
+from starlode.cube.rendering.values import formula_sql
+from starlode.mining.analysis import listed
+from starlode.mining.cubing.table_measures import TableMeasures
+from starlode.mining.inputs.conditions import admits
+from starlode.mining.inputs.lines import Lines, Query
+from starlode.mining.inputs.table import TableSource
+from starlode.mining.observing.attributes import Attribute, Observations, kind_of
+from starlode.mining.observing.space import MAX_MEMBERS, Axis, Cells, Slice, Split, Timeline, too_many_members
+from starlode.warehouse.errors import UsageError
+from starlode.warehouse.expressions import DIALECT
+from starlode.warehouse.quoting import identifier, literal
+from starlode.warehouse.results.result import Field
+
+_NOT_SCALAR = ("STRUCT", "MAP", "ENUM", "INTERVAL", "BLOB", "UUID", '"NULL"')  # read as text
+_FEW_VALUES = 20  # a number with no more explains a change as a level does
+_DAYS_APART = {"day": 4, "week": 20, "month": 70, "quarter": 300}  # less than this, typically
+
+
+@dataclass(frozen=True)
+class TableSpace:
+    source: TableSource
+    query: Query
+    types: dict[str, str]
+
+    @classmethod
+    def of(cls, source: TableSource) -> "TableSpace":
+        if hasattr(source.rows, "reset_index") and set(source.rows.index.names) - {None, *source.columns}:
+            source = replace(source, rows=source.rows.reset_index(allow_duplicates=True))
+        folded = [name.casefold() for name in source.columns]
+        if twice := [name for name in source.columns if folded.count(name.casefold()) > 1]:
+            raise UsageError(
+                f"The table has several columns called {twice[0]!r}.", hint="Rename all but one."
+            )
+        if not folded:
+            raise UsageError("The table has no columns.")
+        query = Lines(source.select(source.columns), {}).query
+        relation = query.connection.sql(query.sql)
+        types = dict(zip(relation.columns, map(str, relation.types), strict=True))
+        as_text = [name for name, kind in types.items() if kind.endswith("]") or kind.startswith(_NOT_SCALAR)]
+        if as_text:
+            casts = ", ".join(f"CAST({name} AS VARCHAR) AS {name}" for name in map(identifier, as_text))
+            query = query.select(f"* REPLACE ({casts})")
+        return cls(TableSource(query, source.notes), query, types | dict.fromkeys(as_text, "VARCHAR"))
+
+    def level(self, name: str) -> Attribute:
+        column = self.source.column(name)
+        return Attribute(column, (column,), *kind_of(column, self.types[column]), group=column)
+
+    def has_column(self, name: str) -> bool:
+        return name.strip().casefold() in (column.strip().casefold() for column in self.types)
+
+    def feature(self, name: str, by: Sequence[str]) -> Attribute | None:
+        """Beside `by`, a column of amounts stands for its sum."""
+        return level if self.has_column(name) and (level := self.level(name)).kind != "ratio" else None
+
+    def levels(self, measure: str, compared: Sequence[str]) -> tuple[list[Attribute], list[str]]:
+        binder = TableMeasures(self.source)
+        binder.measure(measure)
+        used = {
+            *self.tested(compared),
+            *(c.name for value in binder.arguments for c in value.find_all(exp.Column)),
+        }
+        others = [
+            level for level in map(self.level, self.types) if level.name not in used and not level.is_date
+        ]
+        counts = [f"count(DISTINCT {identifier(level.name)})" for level in others]
+        [(_, *sizes)] = self._run(self.query, ", ".join(["count(*)", *counts])).fetchall()
+        found = [
+            (level, size)
+            for level, size in zip(others, sizes, strict=True)
+            if not level.is_number or size <= _FEW_VALUES
+        ]
+        large = [level.name for level, size in found if size > MAX_MEMBERS]
+        return [level for level, size in found if size <= MAX_MEMBERS], too_many_members(large)
+
+    def default_features(self, by: Sequence[str], cut: Slice) -> list[str]:
+        shown = self.axis(by).columns
+        return [*(n for n in self.types if n not in shown and self.level(n).kind == "ratio"), "count"]
+
+    def axis(self, by: Sequence[str]) -> Axis:
+        columns = tuple(dict.fromkeys(map(self.source.column, by)))
+        keys = tuple((self.source.column(name),) for name in by)
+        return Axis(columns, keys, keys)
+
+    def cells(
+        self, measures: Sequence[str], by: Sequence[str], cut: Slice, split: Split | None = None
+    ) -> Cells:
+        binder = TableMeasures(self.source)
+        bound = list({measure.name.casefold(): measure for measure in map(binder.measure, measures)}.values())
+        bound = [part for measure in bound for part in split(measure)] if split else bound
+        keys = self.axis(by).columns
+        for place, measure in enumerate(bound):
+            if measure.name.casefold() in map(str.casefold, keys):
+                bound[place] = msgspec.structs.replace(measure, name=f"sum({measure.name})")
+        arguments = {name: value.sql(DIALECT) for value, name in binder.arguments.items()}
+        relation = self._run(self.query, ", ".join(["1", *arguments.values()]))
+        types = dict(zip(arguments, map(str, relation.types[1:]), strict=True))
+
+        def sql_of(leaf: Any) -> str:
+            assert isinstance(leaf, Leaf)
+            column = leaf.column or ""
+            if leaf.function in ("sum", "avg") and kind_of("", types[column])[0] != "ratio":
+                raise UsageError(f"{arguments[column]} does not hold numbers.", hint="Use it with --by.")
+            return aggregate(leaf.function, arguments.get(column, "*"), types.get(column, ""), leaf.fraction)
+
+        rows = self._cut(cut)
+        members = [
+            f"CASE WHEN {rows.has_value(key)} THEN lines.{identifier(key)} END AS {identifier(key)}"
+            for key in keys
+        ]
+        values = [f"{formula_sql(measure.value, sql_of)} AS {identifier(measure.name)}" for measure in bound]
+        places = ", ".join(str(place) for place in range(1, len(keys) + 1))
+        rest = f"GROUP BY {places} ORDER BY {places}" if keys else ""
+        table = self._run(rows, ", ".join([*members, *values]), rest).to_arrow_table()
+        return Cells(table, tuple(bound), self.source.notes)
+
+    def rows(self, names: Sequence[str], cut: Slice, *, rest: bool, identify: bool) -> Observations:
+        attributes = tuple(dict.fromkeys(map(self.level, [*names, *(self.types if rest else ())])))
+        space = self
+        identity: tuple[Field, ...] = ()
+        if identify:
+            numbered = self.query.select(f"row_number() OVER () AS {identifier(self.source.list_number)}, *")
+            space = replace(self, query=numbered)
+            identity = (Field(self.source.list_number), *(Field(name) for name in self.types))
+        query = space._cut(cut)
+        return Observations(
+            attributes,
+            lambda _, columns, more: self._run(query, columns, more),
+            identity=identity,
+            notes=self.source.notes,
+            is_ordered=not (cut.where or cut.without),
+        )
+
+    def before(self, measure: str, conditions: Sequence[str]) -> None:
+        return None
+
+    def unfinished(self, measure: str, conditions: Sequence[str]) -> list[str]:
+        return []
+
+    def timeline(self, measure: str, time: str | None, unit: str | None, where: Sequence[str]) -> Timeline:
+        column = self.source.column(time) if time else self._time_column()
+        dated = [text for text in where if self.tested([text]) == {column}]
+        values = [
+            value
+            for (value,) in self._run(
+                self._cut(Slice(tuple(dated))), f"DISTINCT {self._day(column)}"
+            ).fetchall()
+        ]
+        days = {value: _day_of(value, column) for value in values if value is not None}
+        in_order = sorted(set(days.values()))
+        gap = median([(later - day).days for day, later in pairwise(in_order)] or [1])
+        unit = unit or next((name for name, most in _DAYS_APART.items() if gap < most), "year")
+        starts = ", ".join(
+            f"({literal(v)}, {literal(periods.period_of(d, unit)[0])})" for v, d in days.items()
+        )
+        name = f"{column} by {unit}"
+        query = self.query.select(
+            f"lines.*, calendar.start AS {identifier(name)}",
+            f"LEFT JOIN (VALUES {starts or '(NULL, NULL::DATE)'}) AS calendar(day, start)"
+            f" ON calendar.day = {self._day(column)}",
+        )
+        space = TableSpace(TableSource(query, self.source.notes), query, self.types | {name: "DATE"})
+        return Timeline(space, name, unit, in_order)
+
+    def _time_column(self) -> str:
+        dates = [name for name in self.types if self.level(name).is_date]
+        if len(dates) != 1:
+            hint = f"Name one with --time: {listed(dates or list(self.types))}."
+            raise UsageError(f"The table has {len(dates) or 'no'} columns of dates.", hint=hint)
+        return dates[0]
+
+    def _day(self, column: str) -> str:
+        return f"CAST(lines.{identifier(column)} AS {'DATE' if self.level(column).is_date else 'VARCHAR'})"
+
+    def tested(self, conditions: Sequence[str]) -> set[str]:
+        return {key.column for condition in admits(self.query, conditions) for key in condition.keys}
+
+    def _cut(self, cut: Slice) -> Query:
+        def test(texts: Sequence[str]) -> str:
+            tests = [each.sql(lambda key: identifier(key.column)) for each in admits(self.query, texts)]
+            return " AND ".join(f"({test})" for test in tests)
+
+        tests = [test(cut.where), f"({test(cut.without)}) IS NOT TRUE" if cut.without else ""]
+        return (
+            self.query.select("*", "WHERE " + " AND ".join(filter(None, tests))) if any(tests) else self.query
+        )
+
+    def _run(self, query: Query, columns: str, rest: str = "") -> duckdb.DuckDBPyRelation:
+        return query.connection.sql(query.select(columns, rest).sql)
+
+
+def _day_of(value: dt.date | str, column: str) -> dt.date:
+    """A date, or the first day of a period that is spelt as the calendar does."""
+    if isinstance(value, dt.date):
+        return value
+    level = periods.level_of(value.strip())
+    span = periods.parse_period(value.strip(), level) if level else None
+    if not span:
+        raise UsageError(
+            f"{column} holds {value!r}, which is not a date or a period.",
+            hint="Give --time a column of dates, or of periods such as 2024, 2024-Q1, 2024-03 or 2024-W09.",
+        )
+    return span[0]

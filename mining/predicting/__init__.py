@@ -1,0 +1,1 @@
+"""Predicting a class or a number, by models that people can read."""
