@@ -12,7 +12,7 @@ from starlode.cube.query import Query
 from starlode.warehouse.errors import UsageError, suggest
 from starlode.warehouse.quoting import identifier, identifiers
 
-ANOTHER_TEST = re.compile(r"\s(and|or)\s.*([=<>]|\b(in|is|like|between)\b)", re.IGNORECASE)
+_ANOTHER_TEST = re.compile(r"\s(and|or)\s.*([=<>]|\b(in|is|like|between)\b)", re.IGNORECASE)
 
 
 def drill_down(cube: Cube, query: Query, dimension: str, member: str | None = None) -> Query:
@@ -89,6 +89,17 @@ def drill_across(query: Query, measures: Sequence[str]) -> Query:
 
 def dice(query: Query, conditions: Sequence[str]) -> Query:
     return query.but(where=tuple(dict.fromkeys((*query.where, *conditions))))
+
+
+def listings(catalog: Catalog, query: Query, level: Level) -> dict[str, tuple[str, str]]:
+    """The conditions that only list members of `level`, each with its `=` or `!=` and what follows that."""
+    return {
+        text: parts[1:]
+        for text in query.where
+        if (parts := split_condition(catalog, text))
+        and parts[:2] in ((level, "="), (level, "!="))
+        and not _ANOTHER_TEST.search(parts[2])
+    }
 
 
 def _shown(catalog: Catalog, query: Query) -> list[Level]:
@@ -172,12 +183,8 @@ def _level_of_member(catalog: Catalog, role: str, member: str, current: Level | 
 
 def _only(catalog: Catalog, query: Query, level: Level, member: str) -> Query:
     """Hold `level` at `member`, in place of any members that it was held at."""
-
-    def is_replaced(text: str) -> bool:
-        parts = split_condition(catalog, text)
-        return parts is not None and parts[:2] == (level, "=") and not ANOTHER_TEST.search(parts[2])
-
-    where = [text for text in query.where if not is_replaced(text)]
+    replaced = [text for text, (operator, _) in listings(catalog, query, level).items() if operator == "="]
+    where = [text for text in query.where if text not in replaced]
     return query.but(where=(*where, f"{level.name}={quote_member(member)}"))
 
 

@@ -22,6 +22,7 @@ from starlode.warehouse.charts.chart import (
     Tree,
     Waterfall,
 )
+from starlode.warehouse.errors import UsageError
 from starlode.warehouse.results.cells import exact_text
 from starlode.warehouse.results.grid import UNKNOWN
 from starlode.warehouse.results.numbers import NumberFormat, is_number, number_format
@@ -145,6 +146,8 @@ def _model(analysis: Analysis, subject: str) -> Chart:
         )
         notes = _first(_MAX_BARS, len(terms), "terms")
         return Chart(title, [bars] if shown else [], "The effect of each term", notes)
+    if "rules" not in analysis.parts:
+        raise UsageError("Predictions from a saved model have no chart.", hint="Draw it where it is trained.")
     rules = analysis.part("rules").to_arrow().to_pylist()
     arrows = [
         Arrow(exact_text(row["rule"]), _name(row["prediction"]), f"{share:.0%} of {row['count']:,}", share)

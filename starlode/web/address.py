@@ -1,4 +1,4 @@
-"""A query in a URL. The parameters are the keys of a named query, so the address is the page's whole state."""
+"""A query in a URL, which is a page's whole state. The parameters are the keys of a named query."""
 
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote, urlencode

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from starlode.cube import navigate
-from starlode.cube.binding.conditions import quote_member, split_condition
+from starlode.cube.binding.conditions import quote_member
 from starlode.cube.bound import BoundQuery
 from starlode.cube.cube import Cube
 from starlode.cube.levels import Level, Output
@@ -57,9 +57,7 @@ def add_links(table: Table, cube: Cube, query: Query, bound: BoundQuery) -> None
 def follow(cube: Cube, query: Query, name: str, conditions: Sequence[str]) -> Query:
     """A click on a member, which `conditions` pick: drill into it, or at the bottom slice at it."""
     level = cube.catalog.level(name)
-    held = {parts[0] for text in conditions if (parts := split_condition(cube.catalog, text))}
-    where = [text for text in query.where if _held(cube, text)[0] not in held]
-    narrowed = navigate.dice(query.but(where=tuple(where)), conditions)
+    narrowed = navigate.dice(query, conditions)
     if level not in map(cube.catalog.level, (*query.by, *query.columns)):
         return narrowed  # an ancestor, shown only for the sake of a level below it
     try:
@@ -85,15 +83,10 @@ def _way_up(cube: Cube, query: Query, place: int) -> Iterator[Crumb]:
             yield Crumb(level.name, query)
             return
         parent = cube.catalog.level(names[place])
-        held = {text: member for text in query.where for own, member in [_held(cube, text)] if own == parent}
-        yield Crumb(", ".join(held.values()) or level.name.rpartition(".")[2], query)
-        query = above.but(where=tuple(text for text in above.where if text not in held))
-
-
-def _held(cube: Cube, condition: str) -> tuple[Level | None, str]:
-    parts = split_condition(cube.catalog, condition)
-    is_plain = parts and parts[1] == "=" and not navigate.ANOTHER_TEST.search(parts[2])
-    return (parts[0], parts[2]) if parts and is_plain else (None, "")
+        held = navigate.listings(cube.catalog, query, parent)
+        last = next((text for text, (operator, _) in reversed(held.items()) if operator == "="), None)
+        yield Crumb(held[last][1] if last else level.name.rpartition(".")[2], query)
+        query = above.but(where=tuple(text for text in above.where if text != last))
 
 
 class _Axis:
@@ -132,7 +125,7 @@ class _Axis:
 
 
 def _asked_level(cube: Cube, query: Query, level: Level, output: Output) -> Level:
-    """The level that a column belongs to. Binding merges one that tells no more members apart into another."""
+    """The level of a column. Binding merges one that tells no more members apart into another."""
     asked = map(cube.catalog.level, (*query.by, *query.columns))
     return next((own for own in asked if output in own.outputs), level)
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from starlode.cube.binding.conditions import list_items, split_condition
+from starlode.cube.binding.conditions import list_items
 from starlode.cube.binding.members import NoSuchMember, find_members, naming_keys
 from starlode.cube.cube import Cube
 from starlode.cube.levels import Level
-from starlode.cube.navigate import ANOTHER_TEST
+from starlode.cube.navigate import listings
 from starlode.cube.query import Query
 from starlode.warehouse.quoting import literal
 
@@ -35,7 +35,7 @@ def search(cube: Cube, level: Level, text: str) -> Found:
 
 def ticked(cube: Cube, query: Query, level: Level) -> tuple[list[str], bool]:
     """The members that the query's condition on `level` lists, and whether it leaves them out."""
-    for operator, value in _lists(cube, query, level).values():
+    for operator, value in listings(cube.catalog, query, level).values():
         for names in ([value], list_items(value)):
             try:
                 find_members(cube.catalog, cube.members, level, names)
@@ -47,22 +47,11 @@ def ticked(cube: Cube, query: Query, level: Level) -> tuple[list[str], bool]:
 
 def filtered(cube: Cube, query: Query, level: Level, names: Sequence[str], *, exclude: bool) -> Query:
     """`query` with these members in place of any that it listed for `level`."""
-    replaced = _lists(cube, query, level)
+    replaced = listings(cube.catalog, query, level)
     where = [text for text in query.where if text not in replaced]
     if names:
         where.append(f"{level.name}{'!=' if exclude else '='}{','.join(map(_item, names))}")
     return query.but(where=tuple(where))
-
-
-def _lists(cube: Cube, query: Query, level: Level) -> dict[str, tuple[str, str]]:
-    return {
-        text: parts[1:]
-        for text in query.where
-        if (parts := split_condition(cube.catalog, text))
-        and parts[0] == level
-        and parts[1] in ("=", "!=")
-        and not ANOTHER_TEST.search(parts[2])
-    }
 
 
 def _item(name: str) -> str:

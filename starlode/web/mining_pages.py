@@ -78,7 +78,7 @@ def _form(**defaults: str) -> dict[str, Any]:
 
 
 def _mine(method: str, arguments: list[str], options: dict[str, Any], where: Sequence[str]) -> dict[str, Any]:
-    """What a template shows of a miner's result. A mistake is shown under the form, where it can be mended."""
+    """What a template shows of a miner's result. A mistake is shown under the form that made it."""
     given = {name: value for name, value in options.items() if value}
     flags = [(f"--{name.replace('_', '-')}", str(value)) for name, value in given.items()]
     flags += [("--where", text) for text in where]

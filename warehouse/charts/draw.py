@@ -65,7 +65,8 @@ def draw(chart: Chart, *, titled: bool = True) -> Drawing:
     subtitle = wrap(chart.subtitle, letters - 6, max_lines=2, placeholder=" …") if titled else []
     notes = wrap(" ".join(chart.notes), letters + 4)
     with _styled():
-        figure = Drawing(dpi=_DOTS_PER_INCH)
+        engine = ConstrainedLayoutEngine(h_pad=0.07, w_pad=0.07, hspace=0.06)
+        figure = Drawing(dpi=_DOTS_PER_INCH, layout=engine)
         handles = _paint(figure, chart.panels, rows, columns)
         heading = _MARGIN + (0.3 + _LINE * len(subtitle)) * titled
         above = heading + 0.23 * math.ceil(len(handles) / _LEGEND_COLUMNS)
@@ -74,7 +75,7 @@ def draw(chart: Chart, *, titled: bool = True) -> Drawing:
         figure.set_size_inches(width, height)
         left = _MARGIN / width
         plot = (left / 2, below / height, 1 - left, 1 - (above + below) / height)
-        figure.set_layout_engine(ConstrainedLayoutEngine(rect=plot, h_pad=0.07, w_pad=0.07))
+        engine.set(rect=plot)
 
         def write(depth: float, text: str, **style: Any) -> None:
             figure.text(left, 1 - depth / height, label(text, letters + 4), va="top", **style)
@@ -125,7 +126,8 @@ def _layout(panels: Sequence[Panel]) -> tuple[int, int, float, float]:
         case HeatMap(rows=rows):
             return count, 1, _WIDTH, count * (0.32 * len(rows) + 1.1)
         case Headline():
-            return math.ceil(count / 3), 3, _WIDTH, 0.8 * math.ceil(count / 3)
+            columns = 2 if count == 4 else 3
+            return math.ceil(count / columns), columns, _WIDTH, 0.8 * math.ceil(count / columns)
         case Waterfall(labels=labels):
             return count, 1, _WIDTH, count * (0.34 * len(labels) + 1.3)
         case Scatter():

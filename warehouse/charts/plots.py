@@ -64,7 +64,7 @@ def lines(axes: Axes, panel: Lines) -> None:
         if series.band:
             axes.fill_between(x, *map(broken, series.band), color=COLOURS[style], alpha=0.15, linewidth=0)
     low, high = axes.dataLim.intervaly
-    if 0 <= low < high * 0.6:
+    if 0 <= low <= high and high and "%" not in panel.format.suffix:  # a rate is read by its changes
         axes.set_ylim(0, high * 1.06)
     ticks = _spaced(panel.positions, 70 // (max(map(len, panel.labels)) + 3))
     axes.set_xticks([panel.positions[i] for i in ticks], [label(panel.labels[i]) for i in ticks])
@@ -140,7 +140,7 @@ def waterfall(axes: Axes, panel: Waterfall) -> None:
         )
     for row, level in ((0, levels[0]), (len(levels), levels[-1])):
         axes.plot(level, row, "D", color=INK, markersize=6)
-        _write_after(axes, level, row, " " + exact(panel.format, level), weight="bold")
+        _write_after(axes, level, row, exact(panel.format, level), weight="bold")
     spread = max(levels) - min(levels) or 1
     axes.set_xlim(min(levels) - 0.04 * spread, max(levels) + 0.22 * spread)
     _scale(axes.xaxis, panel.format)
@@ -187,4 +187,4 @@ def _name_rows(axes: Axes, names: Sequence[str]) -> None:
 
 
 def _write_after(axes: Axes, x: float, y: float, text: str, weight: str = "normal") -> None:
-    axes.annotate(text, (x, y), (4, 0), textcoords="offset points", va="center", size=9, weight=weight)
+    axes.annotate(text, (x, y), (6, 0), textcoords="offset points", va="center", size=9, weight=weight)

@@ -33,6 +33,9 @@ p {{ color: #5b6675; margin: .25rem 0; }}
 section {{ display: flex; flex-wrap: wrap; align-items: start; gap: 1rem 2.5rem; margin-top: 1rem; }}
 section img {{ width: 40rem; max-width: 100%; }}
 section div {{ max-width: 100%; overflow-x: auto; }}
+.headline table.starlode :is(th, td).number {{ text-align: left; border: 0; padding: 0 2.5rem 0 0; }}
+.headline th {{ font-weight: 400; color: #5b6675; }}
+.headline td {{ font-size: 1.6rem; font-weight: 600; }}
 @media print {{ body {{ padding: 0; }} h2 {{ break-after: avoid; }} }}
 </style>"""
 
@@ -55,10 +58,10 @@ def page_lines(title: str, results: Mapping[str, Result], about: Iterable[str] =
         result = result.held()
         grid = lay_out(result)
         yield f"<h2>{_text(heading)}</h2>\n<section>" if heading else "<section>"
-        has_levels = any(field.kind != "measure" for field in result.fields)
-        if has_levels and (chart := illustration(result, titled=not heading)):
+        is_headline = len(grid.rows) == 1 and all(c.field.kind == "measure" for c in grid.columns)
+        if not is_headline and (chart := illustration(result, titled=not heading)):
             yield f'<img src="{chart.address}" alt="{_text(chart.title)}">'
-        yield "<div>"
+        yield f"<div{_classes(headline=is_headline and not grid.across)}>"
         yield from html_lines(grid, result.notes)
         yield "</div>\n</section>"
 
