@@ -8,12 +8,12 @@ from starlode.cube.binding.conditions import ConditionBinder
 from starlode.cube.bound import BoundQuery, Leaf, Nested, leaves, walk
 from starlode.cube.catalog import Catalog
 from starlode.cube.cube import Cube
-from starlode.cube.facts import FactRows, select_rows
+from starlode.cube.facts import WEIGHT, FactRows, select_rows
 from starlode.cube.levels import Key, Output
 from starlode.cube.query import Query
 from starlode.cube.rendering.groups import column
 from starlode.cube.rendering.render import Rendered, member_sql
-from starlode.cube.rendering.statement import clause, indented, select
+from starlode.cube.rendering.statement import aliased, clause, indented, select
 from starlode.warehouse.errors import UsageError, suggest
 from starlode.warehouse.quoting import identifier
 from starlode.warehouse.results.result import Field
@@ -34,16 +34,14 @@ def fact_rows(cube: Cube, query: Query, target: str | None, cell: Sequence[str] 
     keys += [Key(fact, name) for name in table.attributes]
     lineage = [name for name in catalog.tables[table.table].columns if name.startswith("_")]
     rows = select_rows(catalog, bound, fact, keys, columns=[*table.inputs, *lineage], like=like)
-    values = [*table.inputs, *([WEIGHT_COLUMN] if rows.weighted else [])]
+    values = {name: identifier(name) for name in table.inputs}
+    if rows.weighted:
+        is_taken = any(name.casefold() == WEIGHT_COLUMN for name in table.inputs)
+        values[f"bridge.{WEIGHT_COLUMN}" if is_taken else WEIGHT_COLUMN] = WEIGHT
     columns = [f"{member_sql(catalog, Output(key.name, key), 'facts')} AS {column(key)}" for key in keys]
-    order = [column(key) for key in keys if key.owner == table.date_role] + [
-        identifier(name) for name in lineage
-    ]
-    sql = select(
-        [*columns, *map(identifier, values)],
-        f"FROM (\n{indented(rows.sql)}\n) AS facts",
-        clause("ORDER BY", order),
-    )
+    columns += [aliased(sql, identifier(name)) for name, sql in values.items()]
+    order = [*(column(key) for key in keys if key.owner == table.date_role), *map(identifier, lineage)]
+    sql = select(columns, f"FROM (\n{indented(rows.sql)}\n) AS facts", clause("ORDER BY", order))
     measures = catalog.star.measures
     fields = [Field(key.name) for key in keys]
     fields += [

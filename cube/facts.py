@@ -14,14 +14,15 @@ from starlode.cube.rendering.statement import Statement, select
 from starlode.cube.route import row_filters
 from starlode.cube.split import Splitter
 from starlode.warehouse.quoting import identifier
-from starlode.warehouse.star.star import WEIGHT_COLUMN
+
+WEIGHT = "_weight"  # no column of a user starts with an underscore
 
 
 @dataclass(frozen=True)
 class FactRows:
     sql: str
     tables: frozenset[str]
-    weighted: bool  # whether it ends in the column `weight`, by which a row's sums count
+    weighted: bool  # whether it ends in the column WEIGHT, by which a row's sums count
 
 
 def select_rows(
@@ -53,7 +54,7 @@ def select_rows(
     source = reading.spread(own)
     listed = [f"{reading.key(inner)} AS {column(key)}" for key, inner in read.items()]
     listed += [f"facts.{name}" for name in own]
-    listed += [f"{' * '.join(reading.weights)} AS {WEIGHT_COLUMN}"] if reading.weights else []
+    listed += [f"{' * '.join(reading.weights)} AS {WEIGHT}"] if reading.weights else []
     return FactRows(
         statement.finish(select(listed, source)), frozenset(statement.tables), bool(reading.weights)
     )

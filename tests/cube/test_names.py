@@ -124,3 +124,20 @@ def test_names_may_be_those_that_the_planner_uses_in_its_sql(tmp_path):
     for measure, column, total in ("value_1", "weight", 22), ("is_top", "next_key_on_date", 11):
         assert sum(query.drill_through(measure).to_arrow()[column].to_pylist()) == total
     assert len(warehouse.query("totalled", by=["cells", "members", "part_1"], show_empty=True).rows()) == 8
+
+
+def test_a_facts_own_weight_is_kept_apart_from_a_bridges(tmp_path):
+    model = """
+        sources: {parcels: parcels.csv, payers: payers.csv}
+        dimensions:
+          payer: {source: payers, key: payer}
+        facts:
+          parcels:
+            source: parcels
+            dimensions:
+              payer: {key: id, bridge: {source: payers, key: payer, weight: part}}
+            measures: {weight: sum(kg)}
+    """
+    post = load(tmp_path, model, parcels="id,kg\n1,8\n", payers="id,payer,part\n1,a,0.25\n1,b,0.75\n")
+    rows = post.query("weight", where="payer=a").drill_through()
+    assert (rows.columns, rows.rows()) == (["weight", "bridge.weight"], [(8, 0.25)])
