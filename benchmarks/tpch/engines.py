@@ -16,7 +16,7 @@ from benchmarks.tpch.questions import HIERARCHIES, STAR_SCHEMA_BENCHMARK, Paths,
 from starlode.api.warehouse import Warehouse
 
 WARM_UP_SEED = 1
-REPEATS = 4
+REPEATS = 3
 
 Engine = Callable[[Question], tuple[pa.Table, bool]]  # the rows, and whether an aggregate gave them
 

@@ -22,12 +22,13 @@ from starlode.cube.aggregates.stored import Grain
 from starlode.cube.aggregates.workload import Workload
 
 MAX_AGGREGATES = 40  # of one fact
-MAX_SCANS = 8  # of the fact, by one load
+MAX_SCANS = 10  # of the fact, by one load
 
 _FACT_COST = 3  # of a fact's row beside an aggregate's: it is read from Parquet, and joined
 _LEAST_GAIN = 3  # an aggregate has so many times fewer rows than its fact
 _LEAST_BENEFIT = 0.003
-_SCAN_PRICES = (1 / 8, 1 / 2, 2, 8)  # in budgets. Which is right depends on whether room or scans run out.
+_SCAN_PRICES = (1 / 8, 1 / 2, 4)  # in budgets. Which is right depends on whether room or scans run out.
+_WIDE_SHARE = 0.9  # of the budget
 _GROWN = 1500
 _TRIES = 16
 
@@ -41,16 +42,32 @@ class Space:
     built: Collection[Grain] = ()
 
 
+@dataclass(frozen=True)
+class _Choice:
+    cost: float  # of the workload
+    wide: list[int]  # the candidates that are built from the fact, or were before
+    narrow: list[int]  # those made from others
+
+
 def choose(workload: Workload, sizes: Sizes, space: Space) -> list[Grain]:
-    """The most useful first."""
+    """Wide ones first. Each is then given up in turn, in case a better one fits beside the rest."""
     search = _Search(workload, sizes, space)
-    return min((search.greedy(price * space.budget) for price in _SCAN_PRICES), key=lambda found: found[0])[1]
+
+    def best_from(start: Sequence[int]) -> _Choice:
+        choices = (search.greedy(start, price * space.budget) for price in _SCAN_PRICES)
+        return min(choices, key=lambda choice: choice.cost)
+
+    best = best_from([])
+    for doubted in best.wide:
+        other = best_from([index for index in best.wide if index != doubted])
+        best = other if other.cost < best.cost else best
+    return [search.grains[index] for index in (*best.wide, *best.narrow)]
 
 
 class _Search:
     def __init__(self, workload: Workload, sizes: Sizes, space: Space) -> None:
         self._space = space
-        self._grains = grains = _candidates(workload, sizes, space)
+        self.grains = grains = _candidates(workload, sizes, space)
         names = sorted(frozenset().union(*grains, *workload))
         self._holds = _matrix(grains, names)
         # The pairs of a candidate and a query that it answers: one for which it lacks nothing.
@@ -61,33 +78,32 @@ class _Search:
         self._bytes = np.array([sizes.bytes(grain) for grain in grains])
         self._is_built = np.array([grain in space.built for grain in grains], dtype=bool)
 
-    def greedy(self, scan_price: float) -> tuple[float, list[Grain]]:
-        """The workload's cost with a choice, and that choice, when a scan is charged as so many bytes."""
-        space, room = self._space, self._space.budget
+    def greedy(self, start: Sequence[int], scan_price: float) -> _Choice:
+        """The choice that goes on from `start`, when a scan is charged as so many bytes."""
+        space, wide, narrow = self._space, list(start), list[int]()
+        declared = [self.grains.index(grain) for grain in space.declared]
         costs = np.full(len(self._weights), self._fact_cost)
-        has_parent = np.zeros(len(self._grains), dtype=bool)
-        for index, grain in enumerate(self._grains[: len({*space.declared, *space.built})]):
+        has_parent = np.zeros(len(self.grains), dtype=bool)
+        for index in (*declared, *wide):
+            self._answer(index, costs)
+        for index in (*declared, *wide, *np.flatnonzero(self._is_built)):
             has_parent |= self._held_by(index)
-            if grain in space.declared:
-                self._answer(index, costs)
-        chosen: list[Grain] = []
-        while len(chosen) < MAX_AGGREGATES:
-            falls = np.maximum(costs[self._query] - self._costs[self._candidate], 0)
-            benefit = np.bincount(self._candidate, self._weights[self._query] * falls, len(self._grains))
-            may_scan = _scans(chosen, space) < MAX_SCANS
-            allowed = (benefit >= _LEAST_BENEFIT) & (self._bytes <= room) & (has_parent | may_scan)
-            if not allowed.any():
-                break
-            table_price = space.budget / MAX_AGGREGATES
-            price = self._bytes + np.select(
-                [self._is_built, has_parent], [table_price / 8, table_price], scan_price
-            )
-            best = int(np.argmax(np.where(allowed, benefit / price, -1)))
-            chosen.append(self._grains[best])
-            self._answer(best, costs)
-            has_parent |= self._held_by(best)
-            room -= self._bytes[best]
-        return float(self._weights @ costs), chosen
+        table_price = space.budget / MAX_AGGREGATES
+        for chosen, share in (wide, _WIDE_SHARE), (narrow, 1):
+            while len(wide) + len(narrow) < MAX_AGGREGATES:
+                may_scan = _scans([self.grains[index] for index in wide], space) < MAX_SCANS
+                allowed = has_parent if chosen is narrow else self._is_built | (~has_parent & may_scan)
+                room = space.budget * share - self._bytes[wide + narrow].sum()
+                falls = np.maximum(costs[self._query] - self._costs[self._candidate], 0)
+                benefit = np.bincount(self._candidate, self._weights[self._query] * falls, len(self.grains))
+                allowed = allowed & (benefit >= _LEAST_BENEFIT) & (self._bytes <= room)
+                if not allowed.any():
+                    break
+                price = self._bytes + np.where(has_parent, table_price, scan_price)
+                chosen.append(int(np.argmax(np.where(allowed, benefit / price, -1))))
+                self._answer(chosen[-1], costs)
+                has_parent |= self._held_by(chosen[-1])
+        return _Choice(float(self._weights @ costs), wide, narrow)
 
     def _answer(self, index: int, costs: NDArray[np.float64]) -> None:
         answered = self._query[self._candidate == index]
