@@ -14,6 +14,8 @@ MOST_TRIED = 8  # clusters
 ROWS_TRIED = 2_000  # for choosing k, since a silhouette compares every pair
 
 _SKEWED = 1.0
+_TAILED = 0.5
+_ROWS_FOR_THREADS = 50_000  # with fewer, threads only wait for each other, and for long on a busy machine
 _CLEARER = 0.04  # in silhouette, than a shapeless cloud's
 
 
@@ -39,7 +41,10 @@ def scale(features: Sequence[Feature]) -> tuple[Array, list[str]]:
         if not feature.is_known.all():
             values = np.where(feature.is_known, values, np.nanmedian(values))
         values = _standard(values)
-        if abs((values * values) @ values) / len(values) > _SKEWED:
+        squares = values * values
+        skew, kurtosis = squares @ values / len(values), squares @ squares / len(values)
+        # A small cluster far off skews a feature too, but leaves the kurtosis near its least, skew² + 1.
+        if abs(skew) > _SKEWED and kurtosis - skew**2 - 1 > _TAILED:
             _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
             values = _standard((counts.cumsum() - counts / 2)[places])
             ranked.append(feature.name)
@@ -51,8 +56,12 @@ def partition(points: Array, clusters: int, seed: int, starts: int = STARTS) -> 
     """Each point's cluster, numbered from 0 for the largest."""
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
+    from threadpoolctl import threadpool_limits
 
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # fewer points than clusters
+    with (
+        threadpool_limits(1 if len(points) < _ROWS_FOR_THREADS else None),
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),  # fewer points than clusters
+    ):
         labels = KMeans(clusters, n_init=starts, random_state=seed).fit_predict(points)
     _, first, places, counts = np.unique(labels, return_index=True, return_inverse=True, return_counts=True)
     return np.asarray(np.argsort(np.lexsort((first, -counts)))[places])

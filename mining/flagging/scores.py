@@ -109,7 +109,7 @@ def _z_scores(features: Sequence[Feature]) -> tuple[Array, list[float], list[str
         values = each.numbers
         low, middle, high = np.quantile(values[each.is_known], [0.1, 0.5, 0.9]).tolist()
         medians.append(middle)
-        if each.attribute.kind == "ratio" and middle > 0 and high - middle > 1.5 * (middle - max(low, 0)):
+        if each.attribute.kind == "ratio" and middle > 0 and high - middle > 1.5 * (middle - low):
             values, middle = np.arcsinh(4 * values / middle), float(np.arcsinh(4))
             logged.append(each.name)
         rows.append(np.nan_to_num((values - middle) / robust_spread(values[each.is_known] - middle)))

@@ -68,7 +68,7 @@ def _purity(outcome: Array) -> float:
 
 
 def _mine(met: list[Array], classes: Array, depth: int) -> list[tuple[list[int], int]]:
-    """The rules as (tests, class), most confident first, and of those the most frequent and shortest."""
+    """The rules as (tests, class), most confident first, and of those the rarer classes' first."""
     useful = [place for place, rows in enumerate(met) if not rows.all()]
     holders = [np.flatnonzero(met[place]) for place in useful]
     items = np.repeat(np.array(useful, np.int64), [len(rows) for rows in holders])
@@ -88,5 +88,5 @@ def _mine(met: list[Array], classes: Array, depth: int) -> list[tuple[list[int],
         prune_redundant=True,
     ).to_arrow()
     best = found.sort_by([("confidence", "descending"), ("count", "descending")])[:_MOST_RULES].to_pylist()
-    best.sort(key=lambda rule: (-rule["confidence"], -rule["count"], len(rule["antecedent"])))
+    best.sort(key=lambda rule: (-rule["confidence"], -rule["lift"], -rule["count"], len(rule["antecedent"])))
     return [(sorted(map(int, rule["antecedent"])), int(rule["consequent"][0]) - len(met)) for rule in best]

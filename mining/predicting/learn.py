@@ -200,7 +200,7 @@ def _outcome(target: Feature, known: Array, is_class: bool, noun: str) -> tuple[
         raise DataError(f"{target.name} is always {members.name(0)}, so it needs no model.")
     if len(members) > min(MAX_CLASSES, len(known) / 2):
         raise UsageError(
-            f"{target.name} has {len(members):,} classes among {counted(len(known), noun)}, which is too many.",
+            f"{target.name} has {len(members):,} classes among {counted(len(known), noun)}: too many.",
             hint="Predict a number with `mine regress`."
             if target.attribute.is_number
             else "Take a coarser level.",

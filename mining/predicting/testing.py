@@ -39,12 +39,17 @@ class HeldOut:
         return bool(agreement.sum() > _LEAST_Z * agreement.std() * math.sqrt(len(agreement)))
 
 
-def hold_out(fit: Callable[[Inputs, Array], Model], inputs: Inputs, outcome: Array, seed: int) -> HeldOut:
-    """Rows are shuffled and dealt into folds class by class, so each fold has its share of every class."""
-    order = np.random.default_rng(seed).permutation(len(inputs))
-    order = order[np.argsort(outcome.argmax(axis=1)[order], kind="stable")]
+def folds(classes: Array, seed: int) -> Array:
+    """Rows are shuffled and dealt class by class, so each fold has its share of every class."""
+    order = np.random.default_rng(seed).permutation(len(classes))
+    order = order[np.argsort(classes[order], kind="stable")]
     fold_of = np.empty(len(order), np.int8)
     fold_of[order] = np.arange(len(order)) % FOLDS
+    return fold_of
+
+
+def hold_out(fit: Callable[[Inputs, Array], Model], inputs: Inputs, outcome: Array, seed: int) -> HeldOut:
+    fold_of = folds(outcome.argmax(axis=1), seed)
     parts = []
     for fold in range(FOLDS if len(inputs) <= MOST_ROWS_FOLDED else 1):
         held, known = np.flatnonzero(fold_of == fold), np.flatnonzero(fold_of != fold)
