@@ -139,7 +139,7 @@ def rules(
         if drill_through is not None:
             return _drill_through(market, found, order, comparison, drill_through, measure)
         table = comparison.table() if comparison else found.table(order)
-        formats = {}
+        formats: dict[str, str | None] = {}
         if measure is not None:
             totals = _amounts(market, found.take(order), comparison, measure)
             table = pa.table([*table.columns, *totals.columns], [*table.column_names, *totals.column_names])
