@@ -81,4 +81,6 @@ def _of_ratio(before: Array, after: Array) -> Change:
         np.isnan(rates[0]), rates[1], np.where(np.isnan(rates[1]), rates[0], (rates[0] + rates[1]) / 2)
     )
     mix = np.nan_to_num(moved * (rate - middle))
-    return Change(*rates, contribution, contribution - weight * (wholes[1] - wholes[0]), abs(weight), mix)
+    return Change(
+        rates[0], rates[1], contribution, contribution - weight * (wholes[1] - wholes[0]), abs(weight), mix
+    )

@@ -105,7 +105,7 @@ def contrast(
     tests = len(numbers) + sum(len(each.members) + 1 for each in counts)
     least_z = NormalDist().inv_cdf(1 - _FALSE_ALARMS / 2 / tests)
     amounts = [
-        _amount(each, *(found[1 + 3 * n : 4 + 3 * n] for found in moments), least_z)
+        _amount(each, moments[0][1 + 3 * n :][:3], moments[1][1 + 3 * n :][:3], least_z)
         for n, each in enumerate(numbers)
     ]
     differences = [row for row, stands_out in amounts if stands_out]

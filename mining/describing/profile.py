@@ -63,7 +63,10 @@ def profile(
         weighted = _weighted_means(rows, attributes[0]) if weight else None
         [(total,)] = rows.select((), "count(*)").fetchall()
         levels = [attribute for attribute in attributes if not attribute.is_number]
-        found = {each: summarise_members(each, *counts) for each, *counts in count_members(rows, levels)}
+        found = {
+            each: summarise_members(each, members, counts)
+            for each, members, counts in count_members(rows, levels)
+        }
         summaries = {each: found.get(each) or summarise_numbers(rows, each, total) for each in attributes}
 
     def correlated() -> Result:

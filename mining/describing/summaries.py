@@ -77,7 +77,7 @@ def summarise_numbers(rows: Observations, attribute: Attribute, at_most: int) ->
 
 def _sorted_values(rows: Observations, attribute: Attribute, at_most: int) -> Array:
     values, filled = np.empty(at_most), 0
-    for batch in rows.select([attribute], attribute.as_number).to_arrow_reader(_CHUNK):
+    for batch in rows.select([attribute], attribute.as_number).to_arrow_table().to_batches():
         known = batch.column(0).drop_null().to_numpy()
         values[filled : filled + len(known)] = known
         filled += len(known)
@@ -112,11 +112,8 @@ def _histogram(values: Array, distinct: int, is_date: bool) -> tuple[Bin, ...]:
     edges = np.linspace(values[0], values[-1], min(distinct, BINS) + 1)
     counts = np.diff(np.searchsorted(values, edges[:-1]), append=len(values))
     names = [spoken_value(edge, True) if is_date else spoken(edge) for edge in edges]
+    limits = [None] * len(edges) if is_date else edges.tolist()
     return tuple(
-        (
-            f"{names[n]} to {names[n + 1]}",
-            *((None, None) if is_date else (edges[n], edges[n + 1])),
-            int(count),
-        )
+        (f"{names[n]} to {names[n + 1]}", limits[n], limits[n + 1], int(count))
         for n, count in enumerate(counts)
     )

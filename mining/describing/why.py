@@ -161,7 +161,7 @@ def _adds_up(level: _Level, totals: Sequence[Array]) -> bool:
 
 def _tells_something(level: _Level) -> bool:
     """Not if it has one member, or if no member is on both sides: then it only restates the slices."""
-    before, after = (side.any(axis=0) for side in level.sides)
+    before, after = (np.asarray(side.any(axis=0)) for side in level.sides)
     return bool((before | after).sum() > 1 and (before & after)[:-1].any())
 
 

@@ -146,7 +146,8 @@ def _members(names: pa.Table, rows: Any) -> list[Column]:
 def _series(
     found: Sequence[_Forecast], names: pa.Table, calendar: Calendar, format: str | None, *, with_past: bool
 ) -> Result:
-    rows, places, blocks = [], [], []
+    rows, blocks = [], []
+    places: list[int] = []
     for each in found:
         series, model, past = each.series, each.fit, len(each.series.values)
         block = np.full((len(_NUMBERS), len(model.trend)), math.nan)

@@ -26,6 +26,7 @@ class Attribute:
     kind: Kind
     is_date: bool = False
     is_labelled: bool = False  # the other columns are its own key, and not its ancestors
+    is_exact: bool = False  # of a type that has no NaN or infinity
     order: tuple[str, ...] = ()  # of an ordinal one; without it, the values' own
     format: str | None = None
     above: tuple[str, ...] = ()  # the attributes that it rolls up to, nearest last
@@ -50,7 +51,7 @@ class Attribute:
         """SQL for a finite DOUBLE or nothing. A date is its days since 1970."""
         column = identifier(self.column)
         value = f"epoch({column}) / 86400" if self.is_date else f"CAST({column} AS DOUBLE)"
-        return f"CASE WHEN isfinite({value}) THEN {value} END"
+        return value if self.is_exact else f"CASE WHEN isfinite({value}) THEN {value} END"
 
 
 # Runs `SELECT columns FROM rows rest`, where the rows have at least the columns in the first argument.

@@ -106,7 +106,8 @@ class CubeSpace:
         attributes = [attribute for attribute, _ in found]
         needed = [self._key(column) for a in attributes for column in a.columns if column not in values]
         needed += [Key(leaf.fact, "") for value in values.values() for leaf in leaves(value)]
-        fact, notes = self._choose_fact(needed, cut), []
+        fact = self._choose_fact(needed, cut)
+        notes: list[str] = []
         if rest:
             tested = [key for each in self._bind([fact], Slice(without=cut.without)) for key in each.keys]
             levels, notes = usual_levels(self._cube, [fact], tested, whole_roles=False)
@@ -272,4 +273,7 @@ class CubeSpace:
 
 def _of_amount(measure: Measure) -> Attribute:
     made_of = frozenset(leaves(measure.value))
-    return Attribute(measure.name, (measure.name,), "ratio", format=measure.format, made_of=made_of)
+    is_exact = all(leaf.kind not in ("DOUBLE", "FLOAT") for leaf in made_of)
+    return Attribute(
+        measure.name, (measure.name,), "ratio", is_exact=is_exact, format=measure.format, made_of=made_of
+    )

@@ -13,7 +13,7 @@ _ROWS_TRIED = 5_000
 
 def leaks(target: Feature, features: Sequence[Feature], rows: Array, *, is_class: bool) -> dict[str, str]:
     """Each such feature, with the reason. `rows` are those whose target is known."""
-    found = {}
+    found: dict[str, str] = {}
     wanted = target.attribute.made_of
     parts = [feature for feature in features if feature.attribute.made_of & wanted]
     if wanted and wanted <= {leaf for feature in parts for leaf in feature.attribute.made_of}:
