@@ -32,6 +32,8 @@ _SLACK = dt.timedelta(3)  # as in a query, facts that end so shortly before a pe
 class CubeSpace:
     def __init__(self, source: WarehouseSource) -> None:
         self._cube, self._catalog = source.cube, source.cube.catalog
+        self._source = source
+        self._scanners: dict[str, duckdb.DuckDBPyConnection] = {}
         self._fact = self._catalog.fact(source.fact) if source.fact else None
 
     def level(self, name: str) -> Attribute:
@@ -207,7 +209,12 @@ class CubeSpace:
             f", {row_value(value, names)} AS {identifier(name)}" for name, value in amounts.items()
         )
         sql = f"SELECT {columns} FROM (SELECT *{sums} FROM ({rows.sql})) AS lines {rest}"
-        return self._cube.engine.relation(sql, rows.tables)
+        if len(rows.tables) > 1:
+            return self._cube.engine.relation(sql, rows.tables)
+        # The engine has nothing to add to a bare scan, and after many would copy the fact into memory.
+        if fact not in self._scanners:
+            self._scanners[fact] = self._source.query(sql, rows.tables).connection
+        return self._scanners[fact].sql(sql)
 
     def _of_rows(self, name: str) -> tuple[Attribute, Value | None]:
         catalog = self._catalog

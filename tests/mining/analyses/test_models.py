@@ -61,7 +61,7 @@ def test_a_planted_rule_is_found_saved_and_applied(method, tmp_path):
         table.assign(label=label(table)), target="label", method=method, save_model=tmp_path / "m.json"
     )
     rule = max((row for row in result.rows() if row[1] == "x"), key=lambda row: row[2])
-    assert "colour is red" in rule[0] and re.search(r"a > 0\.[456]", rule[0]) and rule[4] > 0.97
+    assert "colour is red" in rule[0] and re.search(r"a > 0\.5|0\.5\d* < a", rule[0]) and rule[4] > 0.97
     scored = mining.classify(new, model=tmp_path / "m.json").to_pandas()
     assert (scored.prediction == label(new)).mean() > 0.98
 

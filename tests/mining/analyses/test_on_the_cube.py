@@ -91,7 +91,8 @@ def test_a_contrast_is_told_at_the_highest_level_and_why_matches_queries(wh, cap
     assert set(rows.groupby("level").contribution.sum()) == {after - before}
     assert "town0 (North)" in set(rows.member)
 
-    main(["mine", "forecast", "revenue", "--time", "date.week", "--by", "country", "-C", str(wh.project)])
+    with pytest.raises(SystemExit, match="0"):
+        main(["mine", "forecast", "revenue", "--time", "date.week", "--by", "country", "-C", str(wh.project)])
     assert capsys.readouterr().out.startswith(
         "customer.country,period,forecast,lower,upper,so_far\nNorth,2024-W13,"
     )
