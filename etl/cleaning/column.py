@@ -54,7 +54,8 @@ class Column:
     def need_numbers(self, step: str) -> None:
         if not is_number(self.kind):
             hint = "If a marker such as n/a makes it text, list the marker under the source's `nulls`."
-            raise self.error(step, f"`{step}` needs numbers, but {self.name} is {self.kind}.", hint)
+            message = f"`{step}` needs numbers, but {self.name} is {self.kind}."
+            raise self.error(step, message, hint if self.kind == "VARCHAR" else None)
 
     def fit(self, step: str, estimate: Callable[[], Iterable[Iterable[object]]]) -> Values:
         """Values are fitted again only when this step's rule changes, or one before it."""

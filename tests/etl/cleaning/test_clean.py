@@ -249,3 +249,9 @@ def test_a_rule_that_cannot_apply_is_named_with_its_line(run, rules, message):
     with pytest.raises(ModelError, match=message) as raised:
         run(rules, select("amount, note", [(1, "a")]))
     assert raised.value.location == "starlode.yaml:5"
+
+
+def test_a_column_of_dates_is_not_blamed_on_a_marker(run):
+    with pytest.raises(ModelError, match="needs numbers, but day is DATE") as raised:
+        run("{columns: {day: {fill: median}}}", "SELECT 1 AS _file, 1 AS _row, DATE '2024-01-01' AS day")
+    assert raised.value.hint is None
