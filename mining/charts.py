@@ -124,7 +124,7 @@ def _clusters(analysis: Analysis, _: str) -> Chart:
 
     y, x = sorted(numeric, key=separation, reverse=True)[:2]
     groups = [
-        (f"{name} ({cluster['count']:,})", values[x][mask], values[y][mask])
+        (f"{'Cluster ' * name.isdecimal()}{name} ({cluster['count']:,})", values[x][mask], values[y][mask])
         for name, cluster, mask in zip(names, clusters, masks, strict=True)
     ]
     return Chart(f"Clusters by {x} and {y}", [Scatter(x, y, groups[:MAX_SERIES])], notes=notes)

@@ -4,8 +4,8 @@ import secrets
 import socket
 from urllib.parse import urlsplit
 
-import waitress
 from flask import Flask, render_template, request
+from waitress.server import create_server
 from werkzeug.exceptions import HTTPException
 
 from starlode.api.warehouse import Warehouse
@@ -51,7 +51,7 @@ class Explorer:
         warehouse.cube()  # fails here if nothing is loaded
         listener, token = _listen(port), secrets.token_urlsafe(24)
         self.url = f"http://{_LOOPBACK}:{listener.getsockname()[1]}/?token={token}"
-        self._server = waitress.create_server(
+        self._server = create_server(
             create_app(warehouse, token), sockets=[listener], threads=_THREADS, ident="Starlode"
         )
 

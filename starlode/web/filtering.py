@@ -37,11 +37,8 @@ def ticked(cube: Cube, query: Query, level: Level) -> tuple[list[str], bool]:
     """The members that the query's condition on `level` lists, and whether it leaves them out."""
     for operator, value in listings(cube.catalog, query, level).values():
         for names in ([value], list_items(value)):
-            try:
-                find_members(cube.catalog, cube.members, level, names)
-            except NoSuchMember:
-                continue
-            return names, operator == "!="
+            if _are_members(cube, level, names):
+                return names, operator == "!="
     return [], False
 
 
@@ -50,10 +47,25 @@ def filtered(cube: Cube, query: Query, level: Level, names: Sequence[str], *, ex
     replaced = listings(cube.catalog, query, level)
     where = [text for text in query.where if text not in replaced]
     if names:
-        where.append(f"{level.name}{'!=' if exclude else '='}{','.join(map(_item, names))}")
+        listed = ",".join(map(_item, names))
+        if len(names) > 1 and _are_members(cube, level, [listed]):  # `a,b` would be taken for that one
+            listed = ",".join(map(_quoted, names))
+        where.append(f"{level.name}{'!=' if exclude else '='}{listed}")
     return query.but(where=tuple(where))
+
+
+def _are_members(cube: Cube, level: Level, names: Sequence[str]) -> bool:
+    try:
+        find_members(cube.catalog, cube.members, level, names)
+    except NoSuchMember:
+        return False
+    return True
 
 
 def _item(name: str) -> str:
     is_plain = name and name == name.strip() and not any(sign in name for sign in (",", "..", "'", '"'))
-    return name if is_plain else "'" + name.replace("'", "''") + "'"
+    return name if is_plain else _quoted(name)
+
+
+def _quoted(name: str) -> str:
+    return "'" + name.replace("'", "''") + "'"

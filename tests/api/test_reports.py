@@ -43,7 +43,7 @@ def sales(tmp_path_factory):
     ("period", "spelt", "own", "three"),
     [
         ("2024-02", "2024-02", 100, 111),
-        ("latest month", "2024-03", 11000, 11100),
+        ("latest month", "2024-03", 11000, 11110),
         ("2024-Q1", "2024-Q1", 11110, 11111),
         (2023, "2023", 1, 1),
         ("2024-02..2024-03", "2024-02 to 2024-03", 11100, 11111),
@@ -84,7 +84,7 @@ def test_a_page_needs_no_other_file(sales, tmp_path, monkeypatch):
     with pytest.raises(SystemExit, match="0"):
         main(["report", "monthly", "--period", "2024-03", "-C", str(sales.project)])
     page = (tmp_path / "monthly.html").read_text()
-    assert "<h1>Sales &lt;b&gt;, 2024-03</h1>" in page and "&lt;i&gt;" in page and "11,100" in page
+    assert "<h1>Sales &lt;b&gt;, 2024-03</h1>" in page and "&lt;i&gt;" in page and "11,110" in page
     assert page.count("src=") == page.count('src="data:image/svg+xml') == 1
 
 

@@ -8,7 +8,7 @@ from matplotlib.patches import PathPatch, Rectangle
 from matplotlib.path import Path
 
 from starlode.warehouse.charts.chart import Graph, Tree
-from starlode.warehouse.charts.style import BLUE, GREY, MUTED, RULE, WASH, label
+from starlode.warehouse.charts.style import BLUE, GREY, MUTED, WASH, label
 
 _STARTS, _BENDS, _ENDS = 0.38, 0.57, 0.72  # across a graph, as shares of its width
 _BOX_WIDTH, _BOX_HEIGHT = 0.86, 0.84  # of a tree's column and row
@@ -42,11 +42,11 @@ def tree(axes: Axes, root: Tree) -> None:
         right = column + _BOX_WIDTH
         for height in heights:
             _link(axes, right, (right, y), (column + 1, height), GREY, 1)
-        fill, edge = ("white", RULE) if heights else (WASH, BLUE)
+        fill, edge = ("white", GREY) if heights else (WASH, BLUE)
         corner = column, y - _BOX_HEIGHT / 2
         axes.add_patch(Rectangle(corner, _BOX_WIDTH, _BOX_HEIGHT, fc=fill, ec=edge, linewidth=0.9))
-        axes.text(column + 0.03, y - 0.13, _wrapped(node.label, 27), va="center", size=8, weight="bold")
-        axes.text(column + 0.03, y + 0.25, label(node.detail, 34), va="center", size=7.5, color=MUTED)
+        axes.text(column + 0.03, y - 0.13, _wrapped(node.label, 22), va="center", size=8, weight="bold")
+        axes.text(column + 0.03, y + 0.25, label(node.detail, 28), va="center", size=7.5, color=MUTED)
         return y
 
     place(root, 0, 0)

@@ -135,7 +135,7 @@ def _layout(panels: Sequence[Panel]) -> tuple[int, int, float, float]:
         case Graph(arrows=arrows):
             return 1, 1, _WIDTH, 0.38 * len(arrows) + 0.5
         case Tree() as root:
-            return 1, 1, max(_WIDTH, 2.5 * root.depth), 0.62 * root.leaves + 0.15
+            return 1, 1, max(_WIDTH, 2.0 * root.depth), 0.62 * root.leaves + 0.15
         case _:
             return 1, 1, _WIDTH, 0.1
 
