@@ -13,6 +13,7 @@ _COMMON = (
 # chardet's confidence in a few cells of a table. Another alphabet scores above the first, and other accents
 # on Latin letters between the two. A lone £ or ° scores below both, under whichever encoding comes first.
 _SURE, _POSSIBLE = 0.1, 0.01
+_LEAD = 2  # over Windows-1252, which is far more common, before that is doubted
 _CELL = re.compile(rb'[^,;\t\r\n"]+')
 _CELLS = 2_000
 
@@ -29,13 +30,17 @@ def detect_encoding(data: bytes) -> str:
             hint="Correct them, or export the file again in one encoding.",
         )
     sample = b" ".join(cells[:_CELLS]) or data
-    found = chardet.detect(sample, max_bytes=len(sample), include_encodings=_COMMON)
+    ranked = chardet.detect_all(
+        sample, ignore_threshold=True, max_bytes=len(sample), include_encodings=_COMMON
+    )
+    found = ranked[0]
     encoding = found["encoding"]
     if encoding is None:
         raise DataError("This is not a text file.", hint="Save it as CSV, .xlsx, JSON or Parquet.")
     if not cells or found["confidence"] >= _SURE:
         return encoding
-    for cell in cells if found["confidence"] >= _POSSIBLE else ():
+    as_western = max((other["confidence"] for other in ranked if other["encoding"] == _WESTERN), default=0)
+    for cell in cells if found["confidence"] >= max(_POSSIBLE, _LEAD * as_western) else ():
         likely, western = (cell.decode(name, "replace")[:60] for name in (encoding, _WESTERN))
         if likely != western:
             raise DataError(

@@ -288,6 +288,8 @@ def places(names, encoding):
         ("서울 부산 사과 우유", "cp949"),
         ("Crème Café Besançon Orléans Hélène", "cp1252"),
         ("Peña Smith", "cp1252"),
+        ("Tromsø Oslo", "cp1252"),
+        ("España Perù", "cp1252"),
         ("£a 12°C 5m² µg", "cp1252"),
     ],
 )
@@ -302,7 +304,6 @@ def test_other_alphabets_and_western_accents_need_no_setting(read, names, encodi
         ("Wrocław Opole", "Windows-1250"),
         ("Plzeň Dvořák Ústí", "Windows-1250"),
         ("İstanbul Eskişehir Muğla", "Windows-1254"),
-        ("Tromsø Oslo", "Windows-1252"),
         ("東京 鈴木", "CP932"),
     ],
 )
