@@ -15,7 +15,7 @@ from typing import Any
 
 import duckdb
 
-from starlode.cube.codes import GROUP_ON_CODES, coded
+from starlode.cube.codes import GROUP_ON_CODES, coded, measure_values
 from starlode.warehouse.connection import Connection, connect, cursor, reading
 from starlode.warehouse.quoting import identifier
 from starlode.warehouse.store.manifest import DataFile
@@ -74,13 +74,13 @@ class Engine:
 
     def settle(self) -> None:
         """Wait until the tables that are due to be held are."""
-        if holder := self._holder:
+        if (holder := self._holder) and holder[0].is_alive():
             holder[0].join()
 
     def retire(self) -> None:
         """Hold no more tables, since a later snapshot has come or the process is ending."""
         self._is_retired = True
-        while holder := self._holder:
+        while (holder := self._holder) and holder[0].is_alive():  # a fork leaves the thread behind
             holder[1].interrupt()
             holder[0].join(0.01)
 
@@ -97,11 +97,14 @@ class Engine:
             values = self._tables[table].rows * len(self._tables[table].columns)
             if scanned >= max(_LARGE_FACT, _ROWS_PER_VALUE * values) and table not in self._tried:
                 self._tried.add(table)
-                self._swap(table, self._copy(self._connection, table))
+                with suppress(duckdb.OutOfMemoryException):  # the query itself may still fit
+                    if self._has_room(self._connection, table):
+                        self._swap(table, self._copy(self._connection, table))
 
     def _define(self, table: str) -> None:
         if table not in self._views:
-            self._connection.execute(f"CREATE VIEW {identifier(table)} AS {self._snapshot.select(table)}")
+            select = self._snapshot.select(table)  # Ctrl-C may have come after the view was made
+            self._connection.execute(f"CREATE VIEW IF NOT EXISTS {identifier(table)} AS {select}")
             self._views.add(table)
 
     def _next_to_hold(self) -> str | None:
@@ -112,32 +115,38 @@ class Engine:
     def _size(self, table: str) -> int:
         return self._tables[table].rows * len(self._tables[table].columns) * _BYTES_PER_VALUE
 
+    def _has_room(self, connection: Connection, table: str) -> bool:
+        return sum(map(self._size, (table, *self._held))) <= MEMORY_SHARE * _memory_limit(connection)
+
     def _start_holding(self) -> None:
         connection = cursor(self._connection)
         thread = threading.Thread(target=self._hold_all, args=[connection], name="starlode-hold", daemon=True)
         self._holder = thread, connection
         _holding.add(self)
-        thread.start()
+        with suppress(RuntimeError):  # where no thread may start, the tables stay views
+            thread.start()
 
     def _hold_all(self, connection: Connection) -> None:
         """A table that cannot be held, for want of memory or for Ctrl-C, stays a view."""
         while True:
-            with suppress(duckdb.Error):
+            with suppress(duckdb.Error, MemoryError):
                 with self._lock:
                     if (table := self._next_to_hold()) is None:
                         self._holder = None
                         return
                     self._tried.add(table)
                     self._define(table)
-                    size = sum(map(self._size, (table, *self._held)))
-                if size <= MEMORY_SHARE * _memory_limit(connection):
+                    has_room = self._has_room(connection, table)
+                if has_room:
                     copy = self._copy(connection, table)
                     with self._lock:
                         self._swap(table, copy)
 
     def _copy(self, connection: Connection, table: str) -> str:
         copy = identifier(f"copy of {table}")
-        connection.execute(f"CREATE TABLE {copy} AS {coded(connection, table, self._tables[table].columns)}")
+        plain = measure_values(self._snapshot.star) if table in (*self._facts, *self._summaries) else ()
+        columns = {name: kind for name, kind in self._tables[table].columns.items() if name not in plain}
+        connection.execute(f"CREATE TABLE {copy} AS {coded(connection, table, columns)}")
         return copy
 
     def _swap(self, table: str, copy: str) -> None:

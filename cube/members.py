@@ -5,11 +5,12 @@ from collections.abc import Collection
 from starlode.cube.catalog import Catalog
 from starlode.cube.engine import Engine
 from starlode.cube.levels import Key
-from starlode.cube.route import Aggregates
+from starlode.cube.route import Aggregates, is_storable_name
 from starlode.warehouse.quoting import identifier, literal
 
 _MAX_LISTED = 50_000  # members of one level that are kept in Python
 _SUGGESTIONS = 50
+_UNLIKE_PYTHON = ("TIMESTAMP", "FLOAT", "DOUBLE")  # in their zones, digits or NaN
 
 
 class StoredMembers:
@@ -54,26 +55,22 @@ class StoredMembers:
     def _all(self, key: Key) -> set[object] | None:
         """A process that keeps asking is spared a query for each member."""
         if key not in self._listed and all(map(self._engine.holds, self._tables(key))):
-            listed = None
-            if not self._catalog.type_of(key).startswith(
-                ("TIMESTAMP", "FLOAT")
-            ):  # Python's differ from these
-                members, tables = self.select(key)
-                rows = self._engine.rows(
-                    f"SELECT DISTINCT member FROM ({members}) LIMIT {_MAX_LISTED}", tables
-                )
-                listed = {member for (member,) in rows} if len(rows) < _MAX_LISTED else None
-            self._listed[key] = listed
+            self._listed[key] = self._list(key)
         return self._listed.get(key)
+
+    def _list(self, key: Key) -> set[object] | None:
+        if self._catalog.type_of(key).startswith(_UNLIKE_PYTHON):
+            return None
+        members, tables = self.select(key)
+        rows = self._engine.rows(f"SELECT DISTINCT member FROM ({members}) LIMIT {_MAX_LISTED}", tables)
+        return {member for (member,) in rows} if len(rows) < _MAX_LISTED else None
 
     def _tables(self, key: Key) -> list[str]:
         catalog = self._catalog
         if key.owner not in catalog.roles:
-            holding = (
-                a.table
-                for a in self._aggregates.get(key.owner, ())
-                if key.column in (a.columns or ()) and not a.signed
-            )
+            is_stored = is_storable_name(key.column, catalog.links[key.owner])
+            aggregates = self._aggregates.get(key.owner, ()) if is_stored else ()
+            holding = (a.table for a in aggregates if key.column in (a.columns or ()) and not a.signed)
             return [next(holding, catalog.table_of(key.owner))]
         # A fact at a coarser grain may name members that the dimension lacks.
         name = catalog.roles[key.owner].name

@@ -45,7 +45,7 @@ class Changes:
         self._columns, self._states = columns, states
         self._fact = lattice.table.table
         own = [c.link.column if c.link else c.name for c in columns] + [s.column for s in states if s.column]
-        self._read = identifiers(dict.fromkeys(own))
+        self._read = identifiers(dict.fromkeys(own)) or "1 AS fact"  # if rows are only counted
 
     def find(self) -> Change | None:
         """Fill the table CHANGES. None if adding and taking away cannot tell it, or is slower."""
@@ -83,12 +83,10 @@ class Changes:
         return f"SELECT {self._read} FROM ({snapshot.select(self._fact, files)})"
 
     def _differing_files(self, table: str) -> tuple[list[DataFile], list[DataFile]]:
-        old, new = (
-            {file.path: file for file in s.manifest.tables[table].files} for s in (self._old, self._new)
-        )
-        return [file for path, file in old.items() if path not in new], [
-            file for path, file in new.items() if path not in old
-        ]
+        """Those that are gone, and those that came."""
+        old, new = self._old.manifest.tables[table].files, self._new.manifest.tables[table].files
+        kept = {file.path for file in old} & {file.path for file in new}
+        return [f for f in old if f.path not in kept], [f for f in new if f.path not in kept]
 
     def _overwritten(self) -> Iterator[str]:
         """For each role with members whose stored attributes changed, a test of the fact's key."""

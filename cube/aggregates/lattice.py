@@ -13,6 +13,8 @@ from starlode.cube.aggregates.stored import ROW_COUNT, Grain, State
 from starlode.cube.catalog import Catalog
 from starlode.cube.functions import FUNCTIONS, is_integer
 from starlode.cube.levels import Key, keys_of
+from starlode.cube.route import is_storable_name
+from starlode.warehouse.errors import ModelError
 from starlode.warehouse.star import calendar
 from starlode.warehouse.star.formula import Aggregate, walk
 from starlode.warehouse.star.star import Link
@@ -40,7 +42,8 @@ class Lattice:
             if isinstance(node, Aggregate) and node.fact == fact
         ]
         counted = [leaf.column for leaf in self.leaves if leaf.function == "count_distinct" and leaf.column]
-        own = [Coordinate(name, frozenset([name])) for name in (*self.table.attributes, *counted)]
+        names = (name for name in (*self.table.attributes, *counted) if self._is_storable(name))
+        own = [Coordinate(name, frozenset([name])) for name in names]
         linked = [coordinate for link in self.table.links.values() for coordinate in self._of_role(link)]
         self.coordinates = {coordinate.name: coordinate for coordinate in (*linked, *own)}
 
@@ -49,16 +52,7 @@ class Lattice:
 
     def grain_of_levels(self, levels: Iterable[str]) -> Grain:
         """That of levels as the model names them."""
-        keys = keys_of([self.catalog.level(name) for name in levels])
-        links = self.catalog.links[self.fact]
-        return self.grain(
-            key.column
-            if key.owner == self.fact
-            else links[key.owner].column
-            if links[key.owner].bridge
-            else key.name
-            for key in keys
-        )
+        return self.grain(map(self._name_of, keys_of([self.catalog.level(name) for name in levels])))
 
     def grain_for(self, needs: Iterable[Sequence[str]], states: Iterable[State]) -> Grain | None:
         """The coarsest grain that meets a branch's needs, if any does."""
@@ -90,6 +84,21 @@ class Lattice:
             if "sum" not in functions or is_storable_sum(self.types[leaf.column or ""]):
                 found += [State(function=function, column=leaf.column) for function in functions]
         return list(dict.fromkeys(found))
+
+    def _is_storable(self, column: str) -> bool:
+        return is_storable_name(column, self.catalog.links[self.fact])
+
+    def _name_of(self, key: Key) -> str:
+        """The coordinate that holds a level. Those of a many-to-many role are had only through its key."""
+        if link := self.catalog.links[self.fact].get(key.owner):
+            return link.column if link.bridge else key.name
+        if not self._is_storable(key.column):
+            raise ModelError(
+                f"An aggregate of {self.fact} cannot hold the attribute {key.column!r}, "
+                "which is named like a dimension's level or a measure's SQL.",
+                hint="Rename the attribute, or leave it out of `aggregates.declare`.",
+            )
+        return key.column
 
     def _of_role(self, link: Link) -> Iterator[Coordinate]:
         catalog = self.catalog

@@ -27,9 +27,8 @@ def refresh(draft: Draft, loaded: Snapshot) -> Refreshed:
     after, notes = {}, []
     for fact in loaded.star.facts:
         if is_automatic(loaded, fact) or (settings.mode != "off" and settings.declare.get(fact)):
-            from starlode.cube.aggregates.upkeep import (
-                Upkeep,
-            )  # most of the planner, which a small load is spared
+            # This imports most of the planner, which a small load is spared.
+            from starlode.cube.aggregates.upkeep import Upkeep
 
             upkeep = Upkeep(draft, loaded, fact, read_log(draft.store.folder))
             after[fact], own = upkeep.refresh(before.get(fact))

@@ -91,5 +91,5 @@ def _measure_needs(lattice: Lattice) -> list[Grain]:
             if leaf.over_time and lattice.table.date_role
             else []
         )
-        found.append(lattice.grain(names))
+        found.append(lattice.grain(name for name in names if name in lattice.coordinates))
     return found or [frozenset()]

@@ -29,9 +29,8 @@ def aggregates(snapshot: Snapshot) -> Result:
             rows.append(
                 (name, _levels(lattice, aggregate.grain), table.rows, table.bytes, hits[name], origin)
             )
-        sizes = {
-            file.path: file.bytes for table in tables.values() for file in table.files
-        }  # some are shared
+        # Files of changes are shared, and count once.
+        sizes = {file.path: file.bytes for table in tables.values() for file in table.files}
         share = sum(sizes.values()) / max(manifest.tables[lattice.table.table].bytes, 1)
         misses = counted(hits[lattice.table.table], "logged query", "logged queries")
         notes.append(
@@ -49,6 +48,5 @@ def aggregates(snapshot: Snapshot) -> Result:
 def _levels(lattice: Lattice, grain: Grain) -> str:
     """As a query names them."""
     finest = lattice.finest(grain)
-    return ", ".join(
-        c.name if c.key else c.link.role if c.link else f"{lattice.fact}.{c.name}" for c in finest
-    )
+    names = (c.name if c.key else c.link.role if c.link else f"{lattice.fact}.{c.name}" for c in finest)
+    return ", ".join(names) or "(none)"

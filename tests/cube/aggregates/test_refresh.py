@@ -6,6 +6,7 @@ import pytest
 
 import starlode
 from tests.cube.aggregates.shop import PRODUCTS, SALES, both_ways, files_of, load_shop
+from tests.cube.projects import load
 
 TWO = "[[date.month, product.name], [product.category, sales.buyer]]"
 
@@ -83,3 +84,14 @@ def test_a_rollback_takes_its_aggregates_back_too(tmp_path):
     assert both_ways(shop, "lines") == [(5,)]
     shop.load()
     assert both_ways(shop, "lines") == [(2,)]
+
+
+def test_a_bare_count_of_rows_follows_the_fact_down_to_none(tmp_path):
+    model = """
+        sources: {rows: {path: rows.csv, on_change: replace}}
+        facts: {sales: {source: rows, measures: {lines: count(*)}}}
+        aggregates: {declare: {sales: [[]]}}
+    """
+    for count in (2, 3, 0):
+        shop = load(tmp_path, model, rows=[("id", "kind"), *((number, "a") for number in range(count))])
+        assert both_ways(shop, "lines") == [(count,)]

@@ -6,6 +6,7 @@ import pytest
 
 import starlode
 from tests.cube.aggregates.shop import both_ways, load_shop
+from tests.cube.projects import load
 
 MORE = "mean: avg(amount)\n      middle: median(amount)\n      least: min(amount)"
 
@@ -80,3 +81,32 @@ def test_a_log_that_cannot_be_written_or_read_stops_nothing(tmp_path):
 def test_a_declared_level_that_does_not_exist_is_an_error_of_the_model(tmp_path):
     with pytest.raises(starlode.ModelError, match=r"starlode.yaml:\d+: There is no level 'date.mnth'"):
         load_shop(tmp_path, declared="[[date.mnth]]")
+
+
+ODD_NAMES = """
+    sources: {rows: rows.csv}
+    dimensions:
+      product: {source: rows, key: id, attributes: [name]}
+    facts:
+      sales:
+        source: rows
+        dimensions: {product: id}
+        attributes: {product.name: shelf, sum(revenue): shelf}
+        measures: {revenue: sum(amount), shelves: count(distinct shelf)}
+    aggregates: {declare: {sales: [[LEVEL]]}}
+"""
+SHELVES = "id,name,shelf,amount\n1,Tea,top,1\n1,Tea,low,2\n"
+
+
+def test_an_attribute_is_not_taken_for_the_level_or_sum_of_its_name(tmp_path):
+    shop = load(tmp_path, ODD_NAMES.replace("LEVEL", "product.name"), rows=SHELVES)
+    assert both_ways(shop, "revenue", by="product.name") == [("Tea", 3)]
+    assert both_ways(shop, "shelves", routed=False) == [(2,)]
+    assert both_ways(shop, "revenue", where="sales.product.name=top", routed=False) == [(1,)]
+    for level in ("sales.product.name", "sales.sum(revenue)"):
+        assert both_ways(shop, "revenue", by=level, routed=False) == [("low", 2), ("top", 1)]
+
+
+def test_such_an_attribute_cannot_be_declared(tmp_path):
+    with pytest.raises(starlode.ModelError, match=r"cannot hold the attribute 'product\.name'"):
+        load(tmp_path, ODD_NAMES.replace("LEVEL", "sales.product.name"), rows=SHELVES)
