@@ -11,9 +11,8 @@ _COMMON = (
     *("gb18030", "big5", "koi8-r"),
 )
 # chardet's confidence in a few cells of a table. Another alphabet scores above the first, and other accents
-# on Latin letters between the two. A lone £ or ° scores below both, under whichever encoding comes first.
+# on Latin letters lead Windows-1252 by the second. A lone £ or ø scores alike in many encodings.
 _SURE, _POSSIBLE = 0.1, 0.01
-_LEAD = 2  # over Windows-1252, which is far more common, before that is doubted
 _CELL = re.compile(rb'[^,;\t\r\n"]+')
 _CELLS = 2_000
 
@@ -40,7 +39,7 @@ def detect_encoding(data: bytes) -> str:
     if not cells or found["confidence"] >= _SURE:
         return encoding
     as_western = max((other["confidence"] for other in ranked if other["encoding"] == _WESTERN), default=0)
-    for cell in cells if found["confidence"] >= max(_POSSIBLE, _LEAD * as_western) else ():
+    for cell in cells if found["confidence"] - as_western >= _POSSIBLE else ():
         likely, western = (cell.decode(name, "replace")[:60] for name in (encoding, _WESTERN))
         if likely != western:
             raise DataError(
