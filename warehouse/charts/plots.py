@@ -102,7 +102,8 @@ def heat_map(axes: Axes, panel: HeatMap) -> None:
     norm = AsinhNorm(typical, low, high) if is_skewed else Normalize(low, high)
     mesh = axes.pcolormesh(*edges, values, cmap=colours, norm=norm, edgecolors="white", linewidth=1)
     if width <= _WRITTEN_COLUMNS:
-        for (row, column), value in np.ma.ndenumerate(values):
+        for row, column in np.argwhere(np.isfinite(panel.values)):
+            value = values[row, column]
             is_dark = np.dot(mesh.to_rgba(value)[:3], (0.3, 0.59, 0.11)) < 0.53
             text, colour = brief(panel.format, float(value)), "white" if is_dark else INK
             axes.text(column, row, text, ha="center", va="center", color=colour, size=9 if width < 9 else 7)
