@@ -78,7 +78,7 @@ def _keys(branch: Branch) -> Iterator[Key]:
 
 def _route(branch: Branch, catalog: Catalog, sources: Sequence[Source]) -> Branch:
     wanted = needs(branch, catalog)
-    passed_over = []
+    passed_over: list[tuple[str, str]] = []
     for source in sources:
         reason = wanted if isinstance(wanted, str) else _why_not(source, branch, wanted)
         if reason is None:
