@@ -60,5 +60,5 @@ def check_sizes(min_size: int, max_size: int | None) -> tuple[int, int]:
     """The fewest and the most items of a pattern."""
     check_positive(min_size=min_size, max_size=max_size)
     if max_size is not None and max_size < min_size:
-        raise UsageError(f"It is below the least size, which is {min_size}.", location="--max-size")
+        raise UsageError(f"{max_size} is below the least size, which is {min_size}.", location="--max-size")
     return min(int(min_size), ANY_SIZE), min(int(max_size or ANY_SIZE), ANY_SIZE)

@@ -51,11 +51,12 @@ def _plans(asked: Bands, items: Sequence[str]) -> dict[str, int | list[Decimal]]
             text = str(plan) if isinstance(plan, int) else ",".join(map(str, plan)) + ","
         else:
             name, _, text = (part.strip() for part in word.partition("="))
-        if name not in items:
+        meant = [name] if name in items else [item for item in items if item.casefold() == name.casefold()]
+        if not meant:
             raise UsageError(
                 f"{name!r} is not among the items.", hint=suggest(name, items), location="--band"
             )
-        plans[name] = _plan(text or str(_DEFAULT_BANDS))
+        plans[meant[0]] = _plan(text or str(_DEFAULT_BANDS))
     return plans
 
 

@@ -46,6 +46,10 @@ class ItemLines:
     def of(
         cls, lines: Lines, groups: Sequence[str], items: Sequence[str], others: Sequence[str], bands: Bands
     ) -> "ItemLines":
+        spellings: dict[tuple[str, ...], str] = {}  # one level may be named in two ways
+        for name in items:
+            spellings.setdefault(lines.levels[name].columns, name)
+        items = list(spellings.values())
         banded, wordings = band_items(lines, items, bands)
         return cls(
             banded,

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from starlode.mining.inputs.lines import Source
 from starlode.mining.inputs.table import TableSource, source_of
@@ -28,8 +29,8 @@ def shape(data: Any, groups: list[str], items: list[str]) -> Shaped:
     if isinstance(data, str | PathLike) and not groups and not items:
         from starlode.mining.inputs.files import is_text_file, read_lists_file
 
-        if is_text_file(Path(data)):
-            return read_lists_file(Path(data))
+        if is_text_file(Path(data)) and (lists := read_lists_file(Path(data))):
+            return lists
     if isinstance(data, list | tuple):
         data = pa.table({ITEM: _lists(data)})
     source = source_of(data)
@@ -45,7 +46,7 @@ def shape(data: Any, groups: list[str], items: list[str]) -> Shaped:
                 "Say which column holds the items.", hint=f"Use --item with: {', '.join(items)}."
             )
         if not groups and _is_one_hot(source):
-            return _from_one_hot(source.in_memory())
+            return _from_one_hot(source)
     if len(items) == 1 and source.is_list(items[0]):
         return Shaped(source.unnested(items[0]), groups or [source.list_number], items)
     return Shaped(source, groups, items)
@@ -61,16 +62,26 @@ def _lists(baskets: Any) -> pa.Array:
 
 
 def _is_one_hot(source: TableSource) -> bool:
-    return all(pa.types.is_boolean(kind) for kind in source.in_memory().schema.types)
+    return all(map(_is_flag, source.in_memory().columns))
 
 
-def _from_one_hot(table: pa.Table) -> Shaped:
-    """A column for each item, true in the rows that hold it."""
-    holders = [np.flatnonzero(np.asarray(column.fill_null(False))) for column in table.columns]
+def _is_flag(column: pa.ChunkedArray) -> bool:
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+        return pc.all(pc.is_in(column.drop_null(), pa.array([0, 1], column.type))).as_py() is not False
+    return bool(pa.types.is_boolean(column.type))
+
+
+def _from_one_hot(source: TableSource) -> Shaped:
+    """A column for each item, true or 1 in the rows that hold it."""
+    table = source.in_memory()
+    holders = [
+        np.flatnonzero(np.asarray(column.cast(pa.bool_()).fill_null(False))) for column in table.columns
+    ]
     empty = np.setdiff1d(np.arange(len(table)), np.concatenate(holders))
     codes = np.repeat(np.arange(table.num_columns + 1), [*map(len, holders), len(empty)])
     items = pa.DictionaryArray.from_arrays(
         pa.array(codes, mask=codes == table.num_columns), table.column_names
     )
     lines = pa.table({"row": np.concatenate([*holders, empty]) + 1, ITEM: items})
-    return Shaped(TableSource(lines), ["row"], [ITEM])
+    note = "Read each column as an item, held by the rows in which it is true or 1."
+    return Shaped(TableSource(lines, (*source.notes, note)), ["row"], [ITEM])

@@ -91,6 +91,29 @@ def test_lists_and_one_hot_columns_are_baskets_too():
     assert counts(pd.DataFrame({"id": range(4), "bought": BASKETS}), item="bought") == COUNTS
 
 
+@pytest.mark.parametrize("kind", [bool, int, float])
+def test_one_hot_columns_may_hold_numbers_and_come_from_a_file(tmp_path, kind):
+    one_hot = pd.DataFrame({item: [item in basket for basket in BASKETS] for item in ("ale", "bun", "café")})
+    one_hot.astype(kind).to_csv(path := tmp_path / "flags.csv", index=False)
+    assert counts(one_hot.astype(kind)) == counts(path) == COUNTS
+
+
+def test_columns_of_other_numbers_are_not_one_hot():
+    assert counts(pa.table({"a": [0, 0, 2], "b": [1, 0, 1]})) == {("a=0",): 2, ("b=1",): 2}
+
+
+def test_a_column_named_in_two_cases_is_one_level():
+    assert counts(lines_of(BASKETS), basket="basket", item=["item", "ITEM"]) == COUNTS
+    prices = pa.table({"basket": [1, 2, 3], "price": [1, 2, 30]})
+    assert counts(prices, basket="basket", item="price", band="Price=10,") == {("price<10",): 2}
+
+
+def test_ambiguous_dates_get_a_fix_that_needs_no_model(tmp_path):
+    (path := tmp_path / "visits.csv").write_text("who,day,item\nx,1/2/2024,a\nx,3/2/2024,b\n")
+    with pytest.raises(DataError, match="Write dates like 2024-12-31"):
+        mining.sequences(path, entity="who", item="item", time="day")
+
+
 def test_codes_keep_their_form():
     frame = pd.DataFrame({"basket": [536365, "C536379", 536365], "item": [17850.0, 17850.0, None]})
     assert counts(frame, **LINES) == {(17850,): 2}
