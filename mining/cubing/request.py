@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-import pyarrow as pa
-
 from starlode.mining.cubing.cuboids import MAX_AXES
 from starlode.mining.cubing.question import Question, Request
 from starlode.mining.inputs.table import Names, TableSource, as_list, source_of
-from starlode.warehouse.connection import memory_limit
 from starlode.warehouse.errors import UsageError
 
 Hierarchies = Names | Sequence[Sequence[str]]
@@ -39,9 +36,6 @@ def ask(
         )
     if not request.by and not request.hierarchies:
         raise UsageError("A cube needs at least one level.", hint="Name each with --by.")
-    if memory_limit():
-        # Arrow's own pool reserves a gigabyte at its first use, all of which counts against `ulimit`.
-        pa.set_memory_pool(pa.system_memory_pool())
     source = source_of(data)
     if isinstance(source, TableSource):
         from starlode.mining.cubing.from_table import ask_table

@@ -29,6 +29,9 @@ from starlode.warehouse.progress import progress
 from starlode.warehouse.results.result import Result
 
 _RULE_MEASURES = ("count", "support", "confidence", "lift")
+# A sequence costs a sweep of the histories that hold it: far more than an itemset, and so does a refusal.
+_MAX_SEQUENCES = min(1_000_000, MAX_RESULTS)
+_TRIAL_LIMIT = 20_000  # on each trial for a threshold to suggest
 
 
 def sequences(
@@ -52,7 +55,7 @@ def sequences(
     exclude: str | int | Iterable[object] = (),
     rules: bool = False,
     min_confidence: Share | None = None,
-    max_results: int = MAX_RESULTS,
+    max_results: int = _MAX_SEQUENCES,
 ) -> Result:
     """What many entities do in turn, the most frequent first: `sequence`, `count`, `support`.
 
@@ -106,7 +109,13 @@ def sequences(
         elif (attempted := attempt(threshold.min_count(total), threshold.max_results)) is not None:
             found = attempted
         else:
-            refuse(lambda count: run(count, threshold.max_results) is not None, "sequence", threshold, total)
+            refuse(
+                lambda count: run(count, min(_TRIAL_LIMIT, threshold.max_results)) is not None,
+                "sequence",
+                threshold,
+                total,
+                narrow="--max-size, --max-gap or --exclude",
+            )
         table = _table(found, catalogue, total, threshold.top)
 
     if top is None:

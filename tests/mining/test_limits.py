@@ -3,9 +3,11 @@
 import random
 import re
 
+import pyarrow as pa
 import pytest
 
 from starlode import mining
+from starlode.mining import address_space
 from starlode.warehouse.errors import UsageError
 
 
@@ -79,3 +81,21 @@ def test_no_rule_in_random_baskets_is_significant():
     assert len(mining.rules(baskets, **options).rows()) > 1000
     assert not mining.rules(baskets, **options, max_p="5%").rows()
     assert len(mining.rules([*baskets, *[[70, 71]] * 8], **options, max_p="5%").rows()) == 2
+
+
+def test_under_a_memory_limit_arrow_reserves_nothing_even_if_it_is_loaded(monkeypatch):
+    pools = []
+    monkeypatch.setattr(address_space, "memory_limit", lambda: 2 * 10**9)
+    monkeypatch.setattr(address_space.sys, "platform", "other")  # leaves this process's malloc alone
+    monkeypatch.setattr(pa, "set_memory_pool", pools.append)
+    address_space.reserve_little()
+    assert [pool.backend_name for pool in pools] == ["system"]
+
+
+def test_a_refusal_of_sequences_tries_only_small_searches():
+    chance = random.Random(7)
+    histories = [chance.choices("abcd", k=30) for _ in range(20)]
+    with pytest.raises(UsageError, match="more than 1,000,000 sequences") as refusal:
+        mining.sequences(histories, min_count=2)
+    count = int(re.search(r"--min-count (\d+)", refusal.value.hint)[1])
+    assert 0 < len(mining.sequences(histories, min_count=count).to_arrow()) <= 20_000

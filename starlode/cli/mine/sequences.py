@@ -29,7 +29,10 @@ def sequences(
         str | None, option("--min-confidence", "SHARE", "Give the rules that are this sure.", THRESHOLDS)
     ] = None,
     top: shared.Top = None,
-    max_results: shared.MaxResults = None,
+    max_results: Annotated[
+        int | None,
+        option("--max-results", "N", "Refuse a threshold that gives more. Default: 1 million.", THRESHOLDS),
+    ] = None,
     rules: Annotated[bool, option("--rules", None, "Give rules: after these events, that one.")] = False,
     min_size: shared.MinSize = None,
     max_size: shared.MaxSize = None,
