@@ -167,4 +167,11 @@ def _finish(
     rest = [f"WHERE {' AND '.join(tests)}", f"ORDER BY {', '.join([*order, _PLACE])}"]
     rest += [f"LIMIT {top}"] if top else []
     merged = Query(rows.connection, f"SELECT {', '.join(finished)} FROM {rows.share(cells)}")
+    for test in question.having:
+        if merged.select(f"{sql(test)} AS test").types["test"] != "boolean":
+            raise UsageError(
+                "A condition must compare a measure with something.",
+                hint='For example: --having "count >= 100"',
+                location="--having",
+            )
     return merged.select(", ".join(columns), " ".join(rest))

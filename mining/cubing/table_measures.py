@@ -76,6 +76,8 @@ class TableMeasures:
             return f.Aggregate("", function)
         if isinstance(argument, exp.Distinct):
             function, values = "count_distinct", argument.expressions
+            if any(value.is_star for value in values):
+                raise UsageError("count(distinct ...) needs the columns to tell apart.")
             argument = values[0] if len(values) == 1 else exp.Tuple(expressions=values)
         if condition:
             counted = exp.true() if isinstance(argument, exp.Star) else argument

@@ -197,6 +197,8 @@ def test_an_empty_result_says_why():
         (['ytd("Net Sales")'], {}, "needs a warehouse"),
         (["sum(distinct City)"], {}, "Only count"),
         (["Net Sales as count"], {}, "Two columns would be called 'count'"),
+        (["count(distinct *)"], {}, "needs the columns"),
+        ([], {"having": "Net Sales"}, "--having: A condition must compare"),
         ([], {"having": "count >"}, "Cannot read"),
         ([], {"having": "count > (select 1)"}, "only columns"),
         ([], {"hierarchy": "City"}, "two columns or more"),
