@@ -61,6 +61,8 @@ def cluster(
     check_choice("--show", show, PARTS)
     check_seed(seed)
     names = texts(name)
+    if not isinstance(name, str) and len(names) < len(name or ()):
+        raise UsageError("Each cluster needs a name of its own.", location="--name")
     if clusters is None and names:
         clusters = len(names)
     if clusters is not None and clusters not in range(2, MAX_CLUSTERS + 1):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from starlode.mining.analysis import Analysis, check_choice, listed, number, spoken, tabulate_rows
+from starlode.mining.analysis import Analysis, check_choice, listed, number, tabulate_rows
 from starlode.mining.describing.counting import grouped, groups_of
 from starlode.mining.inputs.table import Names
 from starlode.mining.observing.attributes import Attribute, Observations
@@ -231,7 +231,8 @@ def _amount(
     elif spread == 0 and not math.isclose(mean, other_mean):  # each side has one value
         effect, stands_out = math.copysign(math.pi, gap), True
     words = "mean " + " against ".join(
-        spoken_value(value, True) if attribute.is_date else spoken(value) for value in (mean, other_mean)
+        "empty" if math.isnan(value) else spoken_value(value, attribute.is_date)
+        for value in (mean, other_mean)
     )
     means = (None, None) if attribute.is_date else (mean, other_mean)
     return (attribute.name, None, words, int(count), None, None, None, None, *means, effect), stands_out

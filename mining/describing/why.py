@@ -59,8 +59,8 @@ def why(
         data: As for `profile`.
         measure: A sum or count, or a ratio of two. A ratio's contributions are split into mix and rate.
         slice: The conditions that choose the facts to explain.
-        against: Those that choose the facts to compare with. By default the period before, if `slice`
-            is a period of the warehouse's calendar, and else all the rest.
+        against: Those that choose the facts to compare with. By default the same slice of the period
+            before, if `slice` names one period, and else all the rest.
         by: The levels to look at; by default all.
         where: Conditions on both sides.
         top: How many members of each level to list. The others are added up in one row.
@@ -70,7 +70,7 @@ def why(
         raise UsageError("There is no change to explain.", hint="Give a slice, such as --slice date=2024-03.")
     with reading(), progress("Explaining the change"):
         space = space_of(data)
-        against = texts(against or space.before(measure, texts(slice)))
+        against = texts(against or _period_before(space, measure, texts(slice)))
         cuts = Slice.of(where, against) if against else Slice.of(where, without=slice), Slice.of(where, slice)
         labels = " and ".join(against) or "the rest", " and ".join(texts(slice))
         whole = [space.cells([measure], (), cut, parts_of) for cut in cuts]
@@ -108,10 +108,16 @@ def why(
     fields += [number(name, shown) for name in ("mix", "rate") if is_ratio]
     notes += [*whole[0].notes, *whole[1].notes, *space.unfinished(measure, (*texts(slice), *against))]
     notes.append(f"{measure} went from {spoken(before)} in {labels[0]} to {spoken(after)} in {labels[1]}.")
-    notes += [_verdict(levels, scale)] if levels else []
+    if telling := [level for level in levels if _tells_something(level)]:
+        notes.append(_verdict(telling, scale))
     return Analysis(
         "why", {"contributions": lambda: tabulate_rows(fields, rows)}, None, notes, subject=measure
     )
+
+
+def _period_before(space: Space, measure: str, conditions: Sequence[str]) -> list[str]:
+    earlier = {text: found for text in conditions if (found := space.before(measure, text))}
+    return [earlier.get(text, text) for text in conditions] if len(earlier) == 1 else []
 
 
 def _values(cells: Cells) -> Array:

@@ -13,6 +13,7 @@ from starlode.mining.observing.values import Array, spoken_value
 _FALSE_ALARMS = 0.05  # the chance that any of so many normal values is flagged
 _LEAST_Z = 3.5
 _MAD_TO_SIGMA = 1 / NormalDist().inv_cdf(0.75)
+_HIGHER_QUANTILES = (0.75, 0.9, 0.95, 0.98)
 _MEAN_DEVIATION_TO_SIGMA = 1.253314
 _TREE_ROWS = 1024
 
@@ -32,9 +33,17 @@ def usual_threshold(count: int) -> float:
 
 
 def robust_spread(deviations: Array) -> float:
-    """The standard deviation, from the median deviation; where over half are zero, from the mean one."""
+    """The standard deviation, from the median deviation.
+
+    Where most are zero, as discounts are, it is the most that a higher quantile suggests, so that a
+    common minority is not flagged whole. Where nearly all are, it comes from the mean deviation.
+    """
     sizes = abs(deviations)
-    return float(np.median(sizes) * _MAD_TO_SIGMA or sizes.mean() * _MEAN_DEVIATION_TO_SIGMA or 1)
+    if middle := np.median(sizes):
+        return float(middle * _MAD_TO_SIGMA)
+    normal = [NormalDist().inv_cdf((1 + share) / 2) for share in _HIGHER_QUANTILES]
+    higher = np.quantile(sizes, _HIGHER_QUANTILES, method="lower") / normal
+    return float(higher.max() or sizes.mean() * _MEAN_DEVIATION_TO_SIGMA or 1)
 
 
 def by_z_score(features: Sequence[Feature], threshold: float | None) -> Scores:

@@ -1,5 +1,6 @@
 """`forecast`: a measure's trend, season and next periods, back-tested against a naive forecast."""
 
+import datetime as dt
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,11 +9,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from starlode.mining.analysis import Analysis, Column, check_choice, number, spoken, tabulate
-from starlode.mining.forecasting.series import Calendar, Series, calendar_of, series_of
+from starlode.cube import periods
+from starlode.mining.analysis import Analysis, Column, check_choice, listed, number, spoken, tabulate
+from starlode.mining.forecasting.series import Calendar, Series, calendar_of, series_of, skipped
 from starlode.mining.forecasting.smoothing import Fit, fit, seasonal_naive
 from starlode.mining.inputs.table import Names
-from starlode.mining.observing.space import Slice, space_of, texts
+from starlode.mining.observing.space import Slice, Space, Timeline, space_of, texts
 from starlode.mining.thresholds import Share, check_positive, read_share
 from starlode.warehouse.connection import reading
 from starlode.warehouse.errors import DataError, UsageError
@@ -75,7 +77,7 @@ def forecast(
     if horizon and horizon > MAX_HORIZON:
         raise UsageError(f"A forecast reaches at most {MAX_HORIZON:,} periods.", location="--horizon")
     with reading(), progress("Forecasting") as task:
-        timeline = space_of(data).timeline(measure, time, unit, texts(where))
+        timeline = _timeline(space_of(data), measure, time, unit, texts(where))
         unit = timeline.unit.removeprefix("fiscal_")
         cycle, horizon = int(season or _UNITS[unit][0]), int(horizon or _UNITS[unit][1])
         calendar = calendar_of(timeline, horizon)
@@ -111,6 +113,25 @@ def forecast(
         "quality": lambda: _quality(found, names, format),
     }
     return Analysis("forecast", parts, show, notes, subject=measure)
+
+
+def _timeline(
+    space: Space, measure: str, time: str | None, unit: str | None, where: Sequence[str]
+) -> Timeline:
+    """Periods that `where` cuts out of the middle would be learnt as periods in which nothing happened."""
+    timeline = space.timeline(measure, time, unit, where)
+    if where and (days := timeline.days):
+        every_day = (days[0] + dt.timedelta(step) for step in range((days[-1] - days[0]).days))
+        # Only a series with gaps is read again.
+        if skipped(timeline, every_day) and (
+            cut := skipped(timeline, space.timeline(measure, time, unit, ()).days)
+        ):
+            labels = [str(periods.label(start, timeline.unit, timeline.fiscal_year_start)) for start in cut]
+            raise UsageError(
+                f"--where cuts {listed(labels, 4)} out of the middle of the series.",
+                hint="Keep one unbroken range of dates.",
+            )
+    return timeline
 
 
 def _forecast(series: Series, cycle: int, horizon: int, coverage: float) -> _Forecast:

@@ -1,7 +1,7 @@
 """A measure as series of whole periods, without gaps."""
 
 import datetime as dt
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -84,6 +84,18 @@ def calendar_of(timeline: Timeline, horizon: int) -> Calendar:
     return Calendar(starts, [str(periods.label(start, unit, fiscal)) for start in starts], whole, notes)
 
 
+def skipped(timeline: Timeline, days: Iterable[dt.date]) -> list[dt.date]:
+    """The starts of the periods amid `timeline` that hold some of `days` and none of its own.
+
+    Weekdays that a daily series never has are not counted: they are forecast as closed.
+    """
+    unit, fiscal, own = timeline.unit, timeline.fiscal_year_start, timeline.days
+    weekdays = {day.weekday() for day in own} if unit == "day" else range(7)
+    amid = [day for day in days if own[0] < day < own[-1] and day.weekday() in weekdays]
+    theirs, ours = ({periods.period_of(day, unit, fiscal)[0] for day in each} for each in (amid, own))
+    return sorted(theirs - ours)
+
+
 def _closed_days(days: Sequence[dt.date]) -> int:
     """How many days of the week never have facts."""
     return 7 - len({day.weekday() for day in days})
@@ -111,6 +123,8 @@ def series_of(
             f"That would be {len(groups):,} forecasts, and the most is {MAX_SERIES:,}.",
             hint="Take a coarser level, or choose members with --where.",
         )
+    if pa.types.is_temporal(held := cells.values(0).type) or held in (pa.string(), pa.large_string()):
+        raise UsageError(f"{cells.measures[0].name} is not a number.", hint="Forecast a sum, count or ratio.")
     is_flow = is_additive(value) and not any(leaf.frame for leaf in leaves(value))
     numbers = floats(cells.values(0))
     for listed in groups["_row_list"].to_pylist() if groups is not None else [range(len(table))]:

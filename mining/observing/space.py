@@ -93,8 +93,8 @@ class Space(Protocol):
     def rows(self, names: Sequence[str], cut: Slice, *, rest: bool, identify: bool) -> Observations:
         """The table's or fact's own rows; with `rest`, with all other attributes after those named."""
 
-    def before(self, measure: str, conditions: Sequence[str]) -> str | None:
-        """The condition for the period before that of `conditions`, if they are just a period."""
+    def before(self, measure: str, condition: str) -> str | None:
+        """The condition for the period before that of `condition`, if it is just a period."""
 
     def unfinished(self, measure: str, conditions: Sequence[str]) -> list[str]:
         """A note for each condition whose period the facts cover only in part."""

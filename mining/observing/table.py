@@ -9,6 +9,8 @@ from typing import Any
 
 import duckdb
 import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
 from sqlglot import exp
 
 from starlode.cube import periods
@@ -22,6 +24,7 @@ from starlode.mining.inputs.lines import Lines, Query
 from starlode.mining.inputs.table import TableSource
 from starlode.mining.observing.attributes import Attribute, Observations, kind_of
 from starlode.mining.observing.space import MAX_MEMBERS, Axis, Cells, Slice, Split, Timeline, too_many_members
+from starlode.mining.observing.spans import coverage_notes, level_of_span, span_before
 from starlode.warehouse.errors import UsageError
 from starlode.warehouse.expressions import DIALECT
 from starlode.warehouse.quoting import identifier, literal
@@ -49,7 +52,7 @@ class TableSpace:
             )
         if not folded:
             raise UsageError("The table has no columns.")
-        query = Lines(source.select(source.columns), {}).query
+        query = Lines(_with_plain_dates(source), {}).query
         relation = query.connection.sql(query.sql)
         types = dict(zip(relation.columns, map(str, relation.types), strict=True))
         as_text = [name for name, kind in types.items() if kind.endswith("]") or kind.startswith(_NOT_SCALAR)]
@@ -147,25 +150,27 @@ class TableSpace:
             is_ordered=not (cut.where or cut.without),
         )
 
-    def before(self, measure: str, conditions: Sequence[str]) -> None:
-        return None
+    def before(self, measure: str, condition: str) -> str | None:
+        if not (period := self._period(condition)):
+            return None
+        column, span = period[0], span_before(period[1], self._extent(period[0]))
+        if span and (level := level_of_span(span)):
+            return f"{column}={periods.label(span[0], level)}"
+        return span and f"{column}={span[0]}..{span[1]}"
 
     def unfinished(self, measure: str, conditions: Sequence[str]) -> list[str]:
-        return []
+        notes = []
+        for text in conditions:
+            if period := self._period(text):
+                notes += coverage_notes(text, [period[1]], self._extent(period[0]))
+        return notes
 
     def timeline(self, measure: str, time: str | None, unit: str | None, where: Sequence[str]) -> Timeline:
         column = self.source.column(time) if time else self._time_column()
         dated = [text for text in where if self.tested([text]) == {column}]
-        values = [
-            value
-            for (value,) in self._run(
-                self._cut(Slice(tuple(dated))), f"DISTINCT {self._day(column)}"
-            ).fetchall()
-        ]
-        days = {value: _day_of(value, column) for value in values if value is not None}
+        days = self._days(column, Slice(tuple(dated)))
         in_order = sorted(set(days.values()))
-        gap = median([(later - day).days for day, later in pairwise(in_order)] or [1])
-        unit = unit or next((name for name, most in _DAYS_APART.items() if gap < most), "year")
+        unit = unit or _unit_of(in_order)
         starts = ", ".join(
             f"({literal(v)}, {literal(periods.period_of(d, unit)[0])})" for v, d in days.items()
         )
@@ -178,6 +183,26 @@ class TableSpace:
         space = TableSpace(TableSource(query, self.source.notes), query, self.types | {name: "DATE"})
         return Timeline(space, name, unit, in_order)
 
+    def _days(self, column: str, cut: Slice) -> dict[dt.date | str, dt.date]:
+        """Each of the column's values, with its first day."""
+        values = self._run(self._cut(cut), f"DISTINCT {self._day(column)}").fetchall()
+        return {value: _day_of(value, column) for (value,) in values if value is not None}
+
+    def _extent(self, column: str) -> periods.Span | None:
+        """The days that the rows cover. A monthly figure covers its month, whichever day it is dated."""
+        days = sorted(self._days(column, Slice()).values())
+        unit = _unit_of(days)
+        return (periods.period_of(days[0], unit)[0], periods.end_of(days[-1], unit)) if days else None
+
+    def _period(self, condition: str) -> tuple[str, periods.Span] | None:
+        """The column and the days of a condition such as `sold=2024-03` or `sold=2024-01..2024-03`."""
+        name, _, value = condition.partition("=")
+        if not self.has_column(name) or not self.level(name).is_date:
+            return None
+        start, _, end = value.partition("..")
+        first, last = _span_of(start), _span_of(end if ".." in value else start)
+        return (self.source.column(name), (first[0], last[1])) if first and last else None
+
     def _time_column(self) -> str:
         dates = [name for name in self.types if self.level(name).is_date]
         if len(dates) != 1:
@@ -189,12 +214,20 @@ class TableSpace:
         return f"CAST(lines.{identifier(column)} AS {'DATE' if self.level(column).is_date else 'VARCHAR'})"
 
     def tested(self, conditions: Sequence[str]) -> set[str]:
-        return {key.column for condition in admits(self.query, conditions) for key in condition.keys}
+        return {column for text in conditions for column in self._test(text)[1]}
+
+    def _test(self, condition: str) -> tuple[str, list[str]]:
+        """Its SQL, and the columns that it reads."""
+        if period := self._period(condition):
+            column, (first, last) = period
+            return f"{self._day(column)} BETWEEN {literal(first)} AND {literal(last)}", [column]
+        bound = admits(self.query, [condition])
+        sql = " AND ".join(f"({each.sql(lambda key: identifier(key.column))})" for each in bound)
+        return sql, [key.column for each in bound for key in each.keys]
 
     def _cut(self, cut: Slice) -> Query:
         def test(texts: Sequence[str]) -> str:
-            tests = [each.sql(lambda key: identifier(key.column)) for each in admits(self.query, texts)]
-            return " AND ".join(f"({test})" for test in tests)
+            return " AND ".join(self._test(text)[0] for text in texts)
 
         tests = [test(cut.where), f"({test(cut.without)}) IS NOT TRUE" if cut.without else ""]
         return (
@@ -205,13 +238,37 @@ class TableSpace:
         return query.connection.sql(query.select(columns, rest).sql)
 
 
+def _with_plain_dates(source: TableSource) -> pa.Table | Query:
+    """A pandas period becomes its start. A time is read in its own zone, or midnight would change days."""
+    if hasattr(source.rows, "iloc"):
+        frame = source.rows.copy(deep=False)
+        for place, kind in enumerate(frame.dtypes):
+            if str(kind).startswith("period["):
+                frame.isetitem(place, frame.iloc[:, place].dt.start_time)
+        source = replace(source, rows=frame)
+    rows = source.select(source.columns)
+    if isinstance(rows, Query):
+        return rows
+    columns = [pc.local_timestamp(each) if getattr(each.type, "tz", None) else each for each in rows.columns]
+    return pa.table(columns, rows.column_names)
+
+
+def _unit_of(days: Sequence[dt.date]) -> str:
+    """The period by which days in order are typically spaced."""
+    gap = median([(later - day).days for day, later in pairwise(days)] or [1])
+    return next((name for name, most in _DAYS_APART.items() if gap < most), "year")
+
+
+def _span_of(text: str) -> periods.Span | None:
+    level = periods.level_of(text.strip())
+    return periods.parse_period(text.strip(), level) if level else None
+
+
 def _day_of(value: dt.date | str, column: str) -> dt.date:
     """A date, or the first day of a period that is spelt as the calendar does."""
     if isinstance(value, dt.date):
         return value
-    level = periods.level_of(value.strip())
-    span = periods.parse_period(value.strip(), level) if level else None
-    if not span:
+    if not (span := _span_of(value)):
         raise UsageError(
             f"{column} holds {value!r}, which is not a date or a period.",
             hint="Give --time a column of dates, or of periods such as 2024, 2024-Q1, 2024-03 or 2024-W09.",

@@ -1,6 +1,5 @@
 """The cube as a space. Levels, measures and conditions mean what they do in a query."""
 
-import datetime as dt
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -20,13 +19,12 @@ from starlode.mining.inputs.warehouse import WarehouseSource, adds_up, row_value
 from starlode.mining.observing.attributes import Attribute, Observations
 from starlode.mining.observing.levels import attribute_of, usual_levels
 from starlode.mining.observing.space import Axis, Cells, Slice, Split, Timeline
+from starlode.mining.observing.spans import coverage_notes, level_of_span, span_before
 from starlode.warehouse.errors import UsageError, suggest
 from starlode.warehouse.quoting import identifier
 from starlode.warehouse.results.result import Field
 from starlode.warehouse.star.star import CURRENT
 from starlode.warehouse.store.manifest import SavedLevel
-
-_SLACK = dt.timedelta(3)  # as in a query, facts that end so shortly before a period does still cover it
 
 
 class CubeSpace:
@@ -131,31 +129,24 @@ class CubeSpace:
         run = partial(self._select, bound, fact, values)
         return Observations(tuple(attributes), run, "row", identity, tuple(notes), is_ordered=False)
 
-    def before(self, measure: str, conditions: Sequence[str]) -> str | None:
-        """An unfinished period is compared with the same days of the one before."""
+    def before(self, measure: str, condition: str) -> str | None:
         facts = self._facts_of(measure)
-        bound = self._bind(facts, Slice(tuple(conditions)))
+        bound = self._bind(facts, Slice((condition,)))
         if len(bound) != 1 or len(bound[0].spans) != 1:
             return None
-        role, (first, last) = bound[0].keys[0].owner, bound[0].spans[0]
-        start = first - (last - first) - dt.timedelta(1)
-        if first.day == 1 and periods.end_of(last, "month") == last:
-            months = (last.year - first.year) * 12 + last.month - first.month + 1
-            start = periods.period_of(first, "month", offset=-months)[0]
-        end, span = first - dt.timedelta(1), self._catalog.joint_span(facts, role)
-        if span and first <= span[1] < last - _SLACK:
-            end = min(end, start + (span[1] - first))
-        for level in reversed(periods.PERIODS):
-            if not level.startswith("fiscal") and periods.period_of(start, level) == (start, end):
-                return f"{role}.{level}={periods.label(start, level)}"
-        return f"{role}={start}..{end}"
+        role = bound[0].keys[0].owner
+        span = span_before(bound[0].spans[0], self._catalog.joint_span(facts, role))
+        if span and (level := level_of_span(span)):
+            return f"{role}.{level}={periods.label(span[0], level)}"
+        return span and f"{role}={span[0]}..{span[1]}"
 
     def unfinished(self, measure: str, conditions: Sequence[str]) -> list[str]:
         facts, notes = self._facts_of(measure), []
-        for condition in self._bind(facts, Slice(tuple(conditions))):
-            span = self._catalog.joint_span(facts, condition.keys[0].owner) if condition.spans else None
-            if span and any(first <= span[1] < last - _SLACK for first, last in condition.spans):
-                notes.append(f"{condition.text} is unfinished: the facts end on {span[1]}.")
+        for each in self._bind(facts, Slice(tuple(conditions))):
+            if each.spans:
+                notes += coverage_notes(
+                    each.text, each.spans, self._catalog.joint_span(facts, each.keys[0].owner)
+                )
         return notes
 
     def tested(self, conditions: Sequence[str]) -> set[str]:

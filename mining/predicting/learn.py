@@ -152,7 +152,8 @@ def score(data: Any, task: Task, path: Path) -> Analysis:
         for each in model.inputs:
             feature = features[each.name]
             if each.fill is not None and not feature.attribute.is_number and feature.is_known.any():
-                raise DataError(f"The model needs numbers in {each.name}.", location=str(path))
+                needed = "dates" if each.is_date else "numbers"
+                raise DataError(f"The model needs {needed} in {each.name}.", location=str(path))
         inputs = Inputs(model.inputs, features, np.arange(len(sample)))
         parts = {"predictions": lambda: layout.predictions_table(model, sample, inputs, None)}
         notes = [*sample.notes, f"Predicted {model.target} for {counted(len(sample), rows.noun)}."]

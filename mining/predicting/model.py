@@ -159,6 +159,12 @@ def in_words(tests: Sequence[Test], inputs: Mapping[str, Input]) -> str:
 
 
 def write_model(model: Model, path: str | PathLike[str]) -> None:
+    """Without the inputs that nothing reads, so that new rows need not have them."""
+    used = {term.feature for term in model.terms} | {
+        test.feature for rule in model.rules for test in rule.tests
+    }
+    inputs = tuple(each for each in model.inputs if each.name in used)
+    model = msgspec.structs.replace(model, inputs=inputs or model.inputs)
     try:
         with replacing(Path(path).expanduser()) as partial:
             partial.write_bytes(msgspec.json.format(msgspec.json.encode(model)) + b"\n")

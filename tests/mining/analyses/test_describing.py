@@ -119,3 +119,9 @@ def test_what_cannot_be_explained_is_refused():
         mining.why(sales(0), "amount", slice="amount < 0")
     with pytest.raises(DataError, match="0 rows in amount < 0"):
         mining.contrast(sales(0), slice="amount < 0")
+
+
+def test_a_level_that_only_restates_the_slices_is_no_cause():
+    table = sales(0, 200).assign(receipt=[f"r{n}" for n in range(200)])
+    notes = mining.why(table, "amount", slice="half=second", by="receipt").notes
+    assert notes[-1].startswith("amount went from")

@@ -153,3 +153,23 @@ def test_noise_is_forecast_flat_and_closed_days_as_zero():
     assert list(ahead.forecast) == pytest.approx([0, 100, 100], abs=1)
     with pytest.raises(DataError, match="4 whole months"):
         mining.forecast(months[:4], "sold", time="month")
+
+
+def test_a_common_minority_is_no_outlier_but_a_rare_value_is():
+    table = pd.DataFrame({"discount": [0] * 255 + [5, 10, 20] * 15, "returned": [1] * 18 + [0] * 282})
+    assert not mining.outliers(table).rows()
+    table.loc[7, "discount"] = 95
+    assert [row[0] for row in mining.outliers(table).rows()] == [8]
+    assert len(mining.outliers(pd.DataFrame({"fee": [3] * 9 + [40]})).rows()) == 1
+
+
+def test_clusters_cannot_share_a_name():
+    with pytest.raises(UsageError, match="a name of its own"):
+        mining.cluster(noise(0), name=["low", "low", "high"])
+
+
+def test_new_rows_need_only_the_columns_that_the_rules_use(tmp_path):
+    table = noise(0).assign(label=lambda rows: np.where(rows.a > 0, "high", "low"))
+    mining.classify(table, target="label", save_model=tmp_path / "model.json")
+    scored = mining.classify(pd.DataFrame({"a": [-1, 1]}), model=tmp_path / "model.json")
+    assert list(scored.to_pandas().prediction) == ["low", "high"]

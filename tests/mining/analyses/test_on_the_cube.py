@@ -96,3 +96,14 @@ def test_a_contrast_is_told_at_the_highest_level_and_why_matches_queries(wh, cap
     assert capsys.readouterr().out.startswith(
         "customer.country,period,forecast,lower,upper,so_far\nNorth,2024-W13,"
     )
+
+
+def test_why_keeps_the_rest_of_a_slice_and_takes_an_open_range(wh):
+    months = wh.query("revenue", by="date.month", where="channel=web").rows()
+    _, before, after = (revenue for _, revenue in months)
+    assert wh.mine.why("revenue", slice=["date=2024-03", "channel=web"]).rows()[0][2:4] == (before, after)
+    for open_range in ("date>=2024-03", "date<2024-02"):
+        [note] = (note for note in wh.mine.why("revenue", slice=open_range).notes if open_range in note)
+        assert "in the rest" in note
+    with pytest.raises(UsageError, match="cuts 2024-02 out"):
+        wh.mine.forecast("revenue", where="date=2024-01,2024-03")
