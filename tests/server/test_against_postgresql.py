@@ -31,6 +31,9 @@ substring(product_name FROM 2 FOR 3), substring(product_name, 0, 3), substr(prod
 left(product_name, -1), position('a' IN product_name), length(place_city), initcap(product_category || ' oAT'), product_name::varchar(3)
 trim(BOTH 'T' FROM product_name), lpad(units::text, 4, '0'), split_part(date_month, '-', 2), regexp_replace(product_name, '[aeiou]', '*', 'g')
 greatest(cost, revenue), least(cost, 5), coalesce(cost, 0), nullif(units, 1), CASE WHEN is_gift THEN 1 END, width_bucket(revenue, 0, 500, 7)
+round(units) / 2, trunc(units) / 2, sign(units) / 2, round(weight * 2), to_hex(units + 9), date(paid_at)
+floor(revenue / 0.1), ceil(revenue / 0.01), trunc(revenue / 3, 2), (units / 2.0)::int, date_day AT TIME ZONE 'Asia/Tokyo'
+(units, channel) = (1, NULL), (units, channel) <> (1, 'web'), (units, channel) NOT IN ((1, 'web'), (2, 'shop'))
 channel = ANY('{web,post}'), units <> ALL(ARRAY[1, 2]), cost IS DISTINCT FROM 1, (ARRAY[units, 2])[1], log(100), ln(units)
 """
 QUERIES = """
@@ -51,6 +54,7 @@ WITH top AS (SELECT product_name AS name FROM sales GROUP BY 1 ORDER BY sum(reve
 SELECT name FROM dim_product EXCEPT SELECT product_name FROM sales WHERE revenue > 900 ORDER BY 1
 SELECT day::date, (SELECT count(*) FROM sales WHERE date_day = g.day) FROM generate_series('2024-01-01'::timestamp, '2024-01-05', INTERVAL '1 day') AS g (day) ORDER BY 1
 SELECT extract(year FROM date_day), sum(units) FROM sales GROUP BY date_day ORDER BY date_day
+SELECT sum(x) / 7 FROM (SELECT parcels AS x FROM sales UNION ALL SELECT units FROM sales) AS both_kinds
 VALUES (1, 'a'), (2, NULL)
 """
 

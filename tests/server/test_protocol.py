@@ -95,6 +95,8 @@ def test_a_newer_protocol_is_negotiated_down(server):
         ("SELECT 2147483647 + 1", "22003"),
         ("SELECT (SELECT name FROM dim_product)", "21000"),
         ("SELECT $1", "42P02"),
+        ("SELECT channel FROM sales ORDER BY 1 FETCH FIRST 1 ROW WITH TIES", "0A000"),
+        ("SELECT now() AT TIME ZONE 'UTC+3'", "0A000"),
         ("SHOW nothing", "42704"),
         ("SET TIME ZONE 'Mars/Olympus'", "22023"),
         ("SET client_encoding = 'LATIN1'", "22023"),
@@ -167,6 +169,14 @@ def test_rows_stream_before_the_query_ends(client):
 
 def test_deep_brackets_within_the_limit_are_read(client):
     assert client.execute("SELECT " + "(" * 190 + "1" + " + 1)" * 190).fetchall() == [(191,)]
+
+
+@pytest.mark.parametrize("length", [300, 2000])
+def test_a_long_list_of_rows_picks_rows(client, length):
+    rows = ", ".join(f"({units}, 'web')" for units in range(length))
+    count = "SELECT count(*) FROM sales WHERE "
+    expected = client.execute(count + "channel = 'web'").fetchall()
+    assert client.execute(count + f"(units, channel) IN ({rows})").fetchall() == expected
 
 
 def test_explain_names_the_aggregate(client):

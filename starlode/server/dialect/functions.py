@@ -24,7 +24,7 @@ SPECIAL_SYNTAX = (
 _SAME = """acos age array_append array_cat array_position array_to_string ascii asin atan atan2 bit_length
 cbrt ceiling chr concat_ws cos cot degrees generate_subscripts isfinite left log log10 ltrim make_date
 make_time make_timestamp md5 mod now pi pow radians regexp_replace regexp_split_to_array reverse right
-rtrim sin split_part starts_with string_to_array strpos tan timezone to_hex to_json translate"""
+rtrim sin split_part starts_with string_to_array strpos tan timezone to_json translate"""
 # Each with its name in DuckDB.
 SCALAR = {name: name for name in _SAME.split()} | {
     "btrim": "trim",
@@ -68,6 +68,7 @@ MACROS = {
             AS {name}(text, CAST(if(n > {MAX_MADE_TEXT}, {_TOO_LONG}, n) AS INTEGER), fill)"""
         for name in ("lpad", "rpad")
     },
+    "to_hex": "(n) AS lower(to_hex(n))",
     "substr": """(text, start) AS substr(text, greatest(start, 1) + 0 * start),
         (text, start, size) AS substr(text, greatest(start, 1) + 0 * start,
             greatest(size + least(start - 1, 0), 0) + 0 * size)""",

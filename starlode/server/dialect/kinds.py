@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from sqlglot import exp
 
+from starlode.cube.sql.nodes import is_measure
 from starlode.server import types
 from starlode.server.types import Type, type_of
 
@@ -25,6 +26,7 @@ _FIXED: dict[type[exp.Expr], Type] = {
     exp.Avg: types.NUMERIC,
     exp.Extract: types.NUMERIC,
     exp.Length: types.INT4,
+    exp.StrPosition: types.INT4,
     exp.Interval: types.INTERVAL,
     exp.Boolean: types.BOOL,
     exp.CurrentDate: types.DATE,
@@ -53,6 +55,7 @@ class Kinds:
                 self._meanings[node.alias.lower()].append(node)
             for name in node.args.get("columns") or ():
                 self._meanings[name.name.lower()].append(None)
+        self._ctes = {cte.alias.lower(): cte for cte in tree.find_all(exp.CTE)}
         self._known: dict[tuple[str, int], Type | None] = {}
 
     def of(self, node: exp.Expr | None) -> Type | None:
@@ -78,6 +81,11 @@ class Kinds:
                 return self._common([node.this, *node.expressions])
             case exp.Add() | exp.Sub() | exp.Mul() | exp.Div() | exp.IntDiv() | exp.Mod():
                 return _arithmetic(self.of(node.left), self.of(node.right))
+            case exp.Round() | exp.Trunc() | exp.Floor() | exp.Ceil() | exp.Sign():
+                kind = self.of(node.this)
+                return types.FLOAT8 if kind in (types.FLOAT4, types.FLOAT8) else types.NUMERIC
+            case exp.Anonymous() if is_measure(node):  # so that it divides as it does in a formula
+                return types.NUMERIC
             case _ if isinstance(node, _LIKE_THEIR_ARGUMENT):
                 return self.of(node.this)
         return _FIXED.get(type(node)) if node else None
@@ -88,7 +96,7 @@ class Kinds:
         key = name, id(select)
         if key not in self._known:
             self._known[key] = None  # for names that are defined by each other
-            meanings = [
+            meanings = self._in_source(name, select) or [
                 m
                 for m in self._meanings.get(name, ())
                 if not isinstance(m, exp.Expr) or m.parent is not select
@@ -96,6 +104,20 @@ class Kinds:
             kinds = {self.of(meaning) if isinstance(meaning, exp.Expr) else meaning for meaning in meanings}
             self._known[key] = kinds.pop() if len(kinds) == 1 else None
         return self._known[key]
+
+    def _in_source(self, name: str, select: exp.Select | None) -> list[Type | exp.Expr | None]:
+        """What `name` is, if `select` reads one subquery and that gives an output the name."""
+        if not select or select.args.get("joins") or not (start := select.args.get("from_")):
+            return []
+        source = self._ctes.get(start.this.name.lower()) if isinstance(start.this, exp.Table) else start.this
+        if not isinstance(source, exp.CTE | exp.Subquery) or source.alias_column_names:
+            return []
+        nodes = source.this.dfs(prune=lambda node: isinstance(node, exp.Select))
+        parts = [node.expressions for node in nodes if isinstance(node, exp.Select)]  # several, in a UNION
+        if not parts or any(item.is_star for items in parts for item in items):
+            return []
+        places = [place for place, item in enumerate(parts[0]) if item.alias_or_name.lower() == name]
+        return [items[place] for items in parts for place in places if place < len(items)]
 
     def _common(self, nodes: Iterable[exp.Expr | None]) -> Type | None:
         kinds = {self.of(node) for node in nodes if node is not None and not isinstance(node, exp.Null)}

@@ -24,6 +24,13 @@ _MAX_MACRO_DEPTH = 6
 _MAX_REPEATED_NODES = 2_000
 _MACROS = "macros"  # on a call: how many are nested in it
 
+_NUMERIC_SIDE = "numeric side"  # on a quotient: the part that is a numeric, though maybe not to DuckDB
+
+_ROUNDING = (exp.Round, exp.Trunc, exp.Floor, exp.Ceil)
+_TYPED = (exp.Sum, exp.Div, exp.Cast, exp.AtTimeZone, *_ROUNDING)  # their meaning depends on a type
+# A quotient is a float here, and 0.3 / 0.1 is just under 3. Its first 15 digits are PostgreSQL's.
+_AS_DECIMAL = "CAST(printf('%.15g', CAST(x AS DOUBLE)) AS DECIMAL(38, 15))"
+_OFFSET_ZONE = re.compile(r"(?i)(UTC|GMT)[+-]\d")
 _WHOLE = (types.INT2, types.INT4, types.INT8)
 _COUNTED_FROM_ZERO = ("indkey", "indoption", "indclass", "indcollation")  # the catalog's vectors
 _CATALOG_TYPES = {
@@ -44,11 +51,16 @@ class Meaning:
 
     def keep(self, tree: exp.Expr) -> None:
         """Types are told first, from the tree as written. Then each node is changed after its parts."""
-        typed = (exp.Sum, exp.Div, exp.Cast)
         nodes = [
-            (node, self._kinds.of(node.this) if isinstance(node, typed) else None) for node in tree.dfs()
+            (node, self._kinds.of(node.this) if isinstance(node, _TYPED) else None) for node in tree.dfs()
         ]
+        for quotient in tree.find_all(exp.Div):
+            sides = ("this", "expression")
+            numerics = (side for side in sides if self._kinds.of(quotient.args[side]) is types.NUMERIC)
+            quotient.meta[_NUMERIC_SIDE] = next(numerics, None)
         for node, kind in reversed(nodes):
+            if kind is types.NUMERIC and _cuts_digits(node) and node.this.find(exp.IntDiv, exp.Avg):
+                _wrap(node.this, lambda x: _sql(_AS_DECIMAL, x))
             if isinstance(node, exp.Sum):
                 self._sum(node, kind)
             elif (new := self._changed(node, kind)) is not node:
@@ -57,6 +69,8 @@ class Meaning:
     def _changed(self, node: exp.Expr, kind: Type | None) -> exp.Expr:
         match node:
             case exp.Div() if kind is not types.INTERVAL:  # which truncates integers, and fails on zero
+                if side := node.meta[_NUMERIC_SIDE]:
+                    _wrap(node.args[side], lambda x: exp.Cast(this=x, to=exp.DataType.build("DOUBLE")))
                 return exp.IntDiv(this=node.this, expression=node.expression)
             case exp.Cast():
                 return self._cast(node, kind)
@@ -65,6 +79,15 @@ class Meaning:
             case exp.Round() if node.args.get("decimals"):
                 # A quotient is a float here. Its shortest spelling is the decimal that PostgreSQL has.
                 node.set("this", _sql("CAST(CAST(x AS TEXT) AS DECIMAL(38, 12))", node.this))
+            case exp.Round() if kind is types.FLOAT8:
+                return _function("round_even", [node.this, exp.convert(0)])
+            case exp.Fetch() if any(option.args.get("with_ties") for option in node.iter_expressions()):
+                hint = "Keep the rows whose rank() is within the limit."
+                raise SqlError(State.FEATURE_NOT_SUPPORTED, "WITH TIES is not available.", hint=hint)
+            case exp.AtTimeZone():
+                _at_time_zone(node, kind)
+            case exp.EQ() | exp.NEQ() | exp.In() if isinstance(node.this, exp.Tuple):
+                return _by_fields(node)
             case exp.WithinGroup() if isinstance(node.this, exp.PercentileCont):
                 # DuckDB would cut a value between two decimals to their scale.
                 _wrap(node.expression.expressions[0].this, lambda x: _sql("CAST(x AS DOUBLE)", x))
@@ -138,6 +161,8 @@ class Meaning:
                 return exp.All(this=exp.Subquery(this=exp.select(exp.Explode(this=items))))
             case "date_part", [part, value] if part.is_string and part.name.isalpha():
                 return exp.cast(_part_of(part.name.upper(), value), exp.DType.DOUBLE)
+            case "date", [value]:
+                return exp.cast(value, exp.DType.DATE)
             case "to_char", [value, template] if template.is_string:
                 return _sql(formatted(template.name), value)
             case "to_timestamp", [seconds]:
@@ -184,6 +209,49 @@ def _part_of(part: str, value: exp.Expr) -> exp.Expr:
     return exp.Cast(
         this=extract, to=exp.DataType.build(f"DECIMAL(18, {6 if part.upper() == 'EPOCH' else 0})")
     )
+
+
+def _cuts_digits(node: exp.Expr) -> bool:
+    if isinstance(node, exp.Cast):
+        return cast_type(node.to) in _WHOLE
+    return isinstance(node, _ROUNDING) and not isinstance(node, exp.Round)
+
+
+def _at_time_zone(node: exp.AtTimeZone, kind: Type | None) -> None:
+    if _OFFSET_ZONE.match(zone := node.text("zone")):
+        raise SqlError(
+            State.FEATURE_NOT_SUPPORTED,
+            f"The zone {zone!r} is east of Greenwich to some and west to others.",
+            hint="Name a place, such as 'Europe/Paris'.",
+        )
+    if kind is types.DATE:
+        _wrap(node.this, lambda x: exp.cast(x, exp.DType.TIMESTAMPTZ))
+
+
+def _by_fields(test: exp.Expr) -> exp.Expr:
+    """Rows are compared field by field, so an empty one leaves the answer unknown. DuckDB would decide it."""
+    fields, rows = test.this.expressions, test.expressions if isinstance(test, exp.In) else [test.expression]
+    if not rows or not all(
+        isinstance(row, exp.Tuple) and len(row.expressions) == len(fields) for row in rows
+    ):
+        return test
+    if isinstance(test, exp.In) and len(rows) * len(list(test.this.walk())) > _MAX_REPEATED_NODES:
+        if _only_picks_rows(test) and not any(row.find(exp.Null) for row in rows):
+            return test
+        raise SqlError(
+            State.STATEMENT_TOO_COMPLEX, "This list of rows is too long.", hint="Join it as VALUES instead."
+        )
+    matches = (exp.and_(*(a.eq(b) for a, b in zip(fields, row.expressions, strict=True))) for row in rows)
+    is_equal = exp.Paren(this=exp.or_(*matches, copy=False))
+    return exp.Paren(this=exp.Not(this=is_equal)) if isinstance(test, exp.NEQ) else is_equal
+
+
+def _only_picks_rows(test: exp.Expr) -> bool:
+    """Whether it stands where false and unknown come to the same."""
+    parent = test.parent
+    while isinstance(parent, exp.And | exp.Or | exp.Paren):
+        parent = parent.parent
+    return isinstance(parent, exp.Where)
 
 
 def _any(test: exp.EQ) -> exp.Expr:
