@@ -6,13 +6,14 @@ balance or a time function knows its periods.
 
 import datetime as dt
 import re
+from collections.abc import Collection
 
 import sqlglot
 from sqlglot import exp
 
 from starlode.cube.catalog import Catalog
 from starlode.cube.levels import Key
-from starlode.cube.sql.nodes import key_node, key_of
+from starlode.cube.sql.nodes import key_node, key_of, keys_in
 from starlode.warehouse.expressions import DIALECT
 
 _LEVEL = "level"  # marks an expression that has one value for each member of this key, and no two alike
@@ -30,8 +31,8 @@ _HOLDS_ANY_PART = (exp.DType.INT, exp.DType.BIGINT, exp.DType.DOUBLE, exp.DType.
 _MIDNIGHT = re.compile(r"(\d{4}-\d\d-\d\d)([ T]00:00(:00(\.0+)?)?)?")
 
 
-def in_levels(root: exp.Expr, catalog: Catalog) -> exp.Expr:
-    """`root`, changed in place to use the coarsest levels that give the same value."""
+def in_levels(root: exp.Expr, catalog: Catalog, avoided: Collection[Key] = ()) -> exp.Expr:
+    """`root`, changed in place to use the coarsest levels that give the same value, other than `avoided`."""
 
     def coarser(node: exp.Expr) -> exp.Expr:
         match node:
@@ -49,7 +50,11 @@ def in_levels(root: exp.Expr, catalog: Catalog) -> exp.Expr:
                 return _by_month(node, role)
         return node
 
-    return root.transform(coarser, copy=False)
+    def unless_avoided(node: exp.Expr) -> exp.Expr:
+        new = coarser(node)
+        return new if new is node or not any(key in avoided for key in keys_in(new)) else node
+
+    return root.transform(unless_avoided, copy=False)
 
 
 def level_of(node: exp.Expr, catalog: Catalog) -> Key | None:

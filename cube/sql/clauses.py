@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from starlode.cube.catalog import Catalog
 from starlode.cube.sql.calendar import in_levels
-from starlode.cube.sql.nodes import has_only, is_aggregate, is_measure, own_nodes
+from starlode.cube.sql.nodes import has_only, is_aggregate, is_measure, key_of, own_nodes
 from starlode.cube.sql.rows import FactRows, NotCubeError
 from starlode.warehouse.expressions import DIALECT
 
@@ -40,6 +40,8 @@ def resolved(select: exp.Select, rows: FactRows, catalog: Catalog) -> exp.Select
     select = select.copy()
     select.set("expressions", [_named(item) for item in select.expressions])
     outputs = {item.alias.lower(): item.this.copy() for item in select.expressions}
+    # An output that is only its own name has to be a column.
+    outputs = {name: value for name, value in outputs.items() if not _is_bare(value, name)}
 
     def resolve(node: exp.Expr) -> exp.Expr | None:
         if is_measure(node):
@@ -47,13 +49,16 @@ def resolved(select: exp.Select, rows: FactRows, catalog: Catalog) -> exp.Select
         if not isinstance(node, exp.Column):
             return None
         output = None if node.table else outputs.get(node.name.lower())
-        if output is not None and output != node and _means_output(node):
+        if output is not None and _means_output(node):
             return node
         return rows.resolve(node, outputs)
 
     replace_nodes(select, resolve)
+    # Grouping sets total each column by itself, so there `year(date_day)` is not `date_year`.
+    has_sets = any(isinstance(node, exp.Rollup | exp.Cube | exp.GroupingSets) for node in later_nodes(select))
+    named = {key for node in later_nodes(select) if has_sets and (key := key_of(node))}
     for clause in later_clauses(select):
-        in_levels(clause, catalog)
+        in_levels(clause, catalog, named)
     return select
 
 
@@ -65,9 +70,15 @@ def _named(item: exp.Expr) -> exp.Expr:
     return exp.Alias(this=item, alias=exp.to_identifier(name, quoted=True))
 
 
+def _is_bare(value: exp.Expr, name: str) -> bool:
+    return isinstance(value, exp.Column) and not value.table and value.name.lower() == name
+
+
 def _means_output(column: exp.Column) -> bool:
     """Whether a name that is both an output's and a column's is the output's here."""
     parent = column.parent
+    while isinstance(parent, exp.Paren):
+        parent = parent.parent
     if isinstance(parent, exp.Ordered) and parent.parent and isinstance(parent.parent.parent, exp.Select):
         return True
     while parent is not None and not isinstance(parent, exp.Select) and not is_aggregate(parent):

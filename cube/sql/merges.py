@@ -50,13 +50,11 @@ def from_aggregate(select: exp.Select, rows: FactRows, cube: Cube, table_sql: Ta
 def _check_groups(select: exp.Select) -> None:
     """The SELECT must give a row for each group, whatever number of rows the group has."""
     nodes = list(later_nodes(select))
-    is_grouped = select.args.get("group") or any(map(is_aggregate, nodes))
-    if (
-        select.args.get("group")
-        and select.args["group"].args.get("all")
-        and not any(map(is_aggregate, nodes))
-    ):
-        is_grouped = not any(isinstance(node, exp.Window) for node in nodes)
+    group, gathers = select.args.get("group"), any(map(is_aggregate, nodes))
+    is_grouped = bool(group) or gathers
+    if group and group.args.get("all") and not gathers:  # which groups nothing if all are constants
+        has_column = any(item.find(exp.Column) for item in select.expressions)
+        is_grouped = has_column and not any(isinstance(node, exp.Window) for node in nodes)
     is_distinct = select.args.get("distinct") and has_only(select.args["distinct"], ())
     for node in nodes:
         is_known = is_plain(node) or isinstance(node.parent, exp.Count)

@@ -48,6 +48,7 @@ class FactRows:
     def resolve(self, root: exp.Expr, aliases: Collection[str] = ()) -> exp.Expr:
         """A copy of `root` in terms of keys. The names in `aliases` may stay, where no column has them."""
         holder = exp.Paren(this=root.copy())
+        self._check_subqueries(holder)
         for column in [node for node in own_nodes(holder) if isinstance(node, exp.Column)]:
             if (value := self.find(column)) is not None:
                 column.replace(value)
@@ -56,6 +57,17 @@ class FactRows:
                 raise NotCubeError(f"Referenced column {column.sql(DIALECT)} was not found.", hint=hint)
         resolved: exp.Expr = holder.this.pop()
         return resolved
+
+    def _check_subqueries(self, root: exp.Expr) -> None:
+        """The cube gives its tables names of its own, so one of the user's could come to mean another."""
+        for query in (node for node in own_nodes(root) if isinstance(node, exp.Query)):
+            inner = {source.alias_or_name.lower() for source in query.find_all(exp.Table, exp.Subquery)}
+            for column in query.find_all(exp.Column):
+                if column.table.lower() in self.tables.keys() - inner - {""}:
+                    raise NotCubeError(
+                        f"Beside MEASURE(), a subquery cannot read the outer column {column.sql(DIALECT)}.",
+                        hint="Write the condition as: column IN (SELECT ...).",
+                    )
 
 
 class RowFinder:

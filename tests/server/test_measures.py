@@ -53,6 +53,7 @@ def test_a_measure_is_what_the_cube_gives(shop, measure):
         "SELECT extract(year FROM date_day), {m} FROM sales GROUP BY date_day HAVING date_day >= '2024-03-01'",
         "SELECT units > 5, {m}, count(*), sum(units * 2) FILTER (is_gift), max(cost) FROM sales GROUP BY 1",
         "SELECT channel, place_country, grouping(place_country, channel), {m} FROM sales GROUP BY CUBE (1, 2)",
+        "SELECT date_year, year(date_day), {m} FROM sales GROUP BY date_year, ROLLUP (date_day)",
         "SELECT date_year, channel, {m} FROM sales GROUP BY date_year, ROLLUP (channel)",
         "SELECT product_name, {m} AS m FROM sales GROUP BY 1 HAVING {m} > 7 ORDER BY m DESC, 1 LIMIT 3",
         "SELECT date_month, sum({m}) OVER (ORDER BY date_month) FROM sales GROUP BY 1",
@@ -97,6 +98,11 @@ def test_a_balance_follows_the_time_grain_that_bi_tools_write(shop):
     ("sql", "message"),
     [
         ("SELECT MEASURE(revenu) FROM sales", "Did you mean 'revenue'"),
+        ("SELECT chanel, MEASURE(revenue) FROM sales GROUP BY 1", "Did you mean 'channel'"),
+        (
+            "SELECT MEASURE(cost) FROM sales s WHERE EXISTS (FROM dim_product WHERE name = s.channel)",
+            "outer column",
+        ),
         ("SELECT channel, MEASURE(revenue) FROM sales", "must appear in the GROUP BY"),
         ("SELECT MEASURE(revenue) FROM sales WHERE MEASURE(cost) > 0", "can stand only"),
         ("SELECT MEASURE(revenue) FROM dim_product", "needs a FROM clause"),
@@ -127,6 +133,7 @@ def test_a_measure_that_has_no_clear_meaning_is_refused(shop, sql, message):
         "SELECT count(*) FROM sales USING SAMPLE 10",
         "SELECT DISTINCT channel, count(*) OVER () FROM sales",
         "SELECT channel FROM sales",
+        "SELECT 'x' FROM sales GROUP BY ALL",
         "SELECT count(*) FROM fact_sales JOIN dim_date d ON d.date_key = product_key",
         "SELECT count(*) FROM dim_product LEFT JOIN fact_sales USING (product_key)",
         "SELECT count(*) FROM fact_sales f LEFT JOIN dim_date d ON d.date_key = f.date_key AND year = 2024",
@@ -136,6 +143,42 @@ def test_a_measure_that_has_no_clear_meaning_is_refused(shop, sql, message):
 )
 def test_what_an_aggregate_might_answer_otherwise_runs_as_written(shop, sql):
     assert not is_routed(shop, sql)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT -date_year AS date_year, sum(units) FROM sales GROUP BY date_year ORDER BY (date_year) LIMIT 1",
+        "SELECT date_day, year(date_day), sum(units) FROM sales GROUP BY GROUPING SETS (date_day, date_year)",
+        "SELECT date_trunc('month', date_day), sum(units) FROM sales GROUP BY date_day, ROLLUP (date_month)",
+    ],
+)
+def test_a_name_means_to_an_aggregate_what_it_does_as_written(shop, sql):
+    assert is_routed(shop, sql)
+    assert alike(shop.sql(sql).rows()) == alike(Database(shop.snapshot()).query(sql).rows())
+
+
+def test_a_saved_level_changes_no_answer(own_shop):
+    queries = [
+        f"SELECT product_category, {value} FROM sales GROUP BY 1"
+        for value in ("MEASURE(margin)", "sum(cost)")
+    ]
+    before = [alike(own_shop.sql(sql).rows()) for sql in queries]
+    own_shop.mine.cluster("revenue", "units", by="product", clusters=2, save="tier")
+    assert own_shop.query("revenue", by=["product.tier"]).rows()
+    assert all(is_routed(own_shop, sql) for sql in queries)
+    assert [alike(own_shop.sql(sql).rows()) for sql in queries] == before
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT MEASURE(units) / MEASURE(line_count) FROM sales",
+        "SELECT units / n FROM (SELECT MEASURE(units) AS units, count(*) AS n FROM sales) AS totals",
+    ],
+)
+def test_measures_divide_on_the_server_as_in_a_formula(shop, client, sql):
+    assert alike(client.execute(sql)) == alike(shop.query("units_per_line").rows())
 
 
 GROUPS = [
