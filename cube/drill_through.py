@@ -34,7 +34,8 @@ def fact_rows(cube: Cube, query: Query, target: str | None, cell: Sequence[str] 
     keys += [Key(fact, name) for name in table.attributes]
     lineage = [name for name in catalog.tables[table.table].columns if name.startswith("_")]
     rows = select_rows(catalog, bound, fact, keys, columns=[*table.inputs, *lineage], like=like)
-    values = {name: identifier(name) for name in table.inputs}
+    texts = {name for name in table.inputs if catalog.type_of(Key(fact, name)) == "VARCHAR"}  # held as ENUMs
+    values = {n: f"CAST({identifier(n)} AS VARCHAR)" if n in texts else identifier(n) for n in table.inputs}
     if rows.weighted:
         is_taken = any(name.casefold() == WEIGHT_COLUMN for name in table.inputs)
         values[f"bridge.{WEIGHT_COLUMN}" if is_taken else WEIGHT_COLUMN] = WEIGHT

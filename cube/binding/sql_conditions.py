@@ -94,7 +94,12 @@ def _general(binder: "ConditionBinder", node: exp.Expr, keys: dict[exp.Column, K
     pieces, holes = cut_out(node, is_hole)
     parts: list[str | Key] = ["(", pieces[0]]
     for hole, piece in zip(holes, pieces[1:], strict=True):
-        parts += [keys[hole]] if isinstance(hole, exp.Column) else ["(", *bound[id(hole)].parts, ")"]
+        if not isinstance(hole, exp.Column):
+            parts += ["(", *bound[id(hole)].parts, ")"]
+        elif binder.catalog.type_of(keys[hole]) == "VARCHAR":  # it may be held as an ENUM
+            parts += ["CAST(", keys[hole], " AS VARCHAR)"]
+        else:
+            parts.append(keys[hole])
         parts.append(piece)
     if not holes:
         raise UsageError(

@@ -83,3 +83,13 @@ def test_a_dimension_that_does_not_fit_is_read_from_its_files(tmp_path, monkeypa
     monkeypatch.setattr(engine, "coded", run_out)
     query = starlode.open(tmp_path).query("lines", by="product.category", aggregates=False)
     assert query.rows() == [("Drink", 1), ("Food", 4)]
+
+
+def test_sql_conditions_and_drill_through_see_text_as_text(tmp_path):
+    shop = load_shop(tmp_path, more=TEXTS)
+    condition = "typeof(product.name) = 'VARCHAR' and product.name[1:1] = 'T'"
+    query = shop.query("revenue", where=condition, aggregates=False)
+    fresh, rows = query.to_arrow(), query.drill_through().to_arrow()
+    assert rows.num_rows == 1
+    assert held(query, shop).equals(fresh)
+    assert query.drill_through().to_arrow().equals(rows)

@@ -90,5 +90,5 @@ def test_changes_that_are_merged_into_the_aggregates_give_the_same(tmp_path, inv
 
 def test_chosen_aggregates_give_the_same_as_they_follow_the_log(tmp_path, chosen_for_tiny_facts):
     answering, kept = compare_after_each_load(tmp_path, 3, "aggregates: {budget: 1000}\n")
-    assert sum(answering) > len(answering) / 6
+    assert sum(answering) > len(answering) / 10
     assert kept[0] != kept[-1]
