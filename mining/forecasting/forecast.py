@@ -82,8 +82,9 @@ def forecast(
         cycle, horizon = int(season or _UNITS[unit][0]), int(horizon or _UNITS[unit][1])
         calendar = calendar_of(timeline, horizon)
         members = timeline.space.axis(texts(by)).columns if by else ()
-        if timeline.name in members:
-            raise UsageError(f"{timeline.name} is the time, and cannot be in --by too.")
+        role = timeline.name.rpartition(".")[0]
+        for name in {timeline.name, role, *(f"{role}.{period}" for period in periods.PERIODS)} & set(members):
+            raise UsageError(f"{name} is the time, and cannot be in --by too.", hint="Name it with --time.")
         cells = timeline.space.cells([measure], [*texts(by), timeline.name], Slice.of(where))
         every = list(series_of(cells, members, timeline, calendar))
         usable = [series for series in every if len(series.values) >= _LEAST_PERIODS]

@@ -107,3 +107,5 @@ def test_why_keeps_the_rest_of_a_slice_and_takes_an_open_range(wh):
         assert "in the rest" in note
     with pytest.raises(UsageError, match="cuts 2024-02 out"):
         wh.mine.forecast("revenue", where="date=2024-01,2024-03")
+    with pytest.raises(UsageError, match=r"date\.year is the time"):
+        wh.mine.forecast("revenue", by="date.year")
