@@ -1,5 +1,7 @@
 """The measures of a table, which has no model to define them."""
 
+from functools import partial
+
 from sqlglot import exp
 
 from starlode.cube.binding.measures import arithmetic, split_alias
@@ -7,9 +9,10 @@ from starlode.cube.bound import Leaf, Measure, Operation, Value, is_additive
 from starlode.mining.cubing.question import COUNT
 from starlode.mining.inputs.table import TableSource
 from starlode.warehouse.errors import UsageError
-from starlode.warehouse.expressions import column_name, parse_expression
+from starlode.warehouse.expressions import column_name
 from starlode.warehouse.star import formula as f
-from starlode.warehouse.star.parse_formula import fraction_of, parse_formula
+from starlode.warehouse.star.aggregate_calls import read_call
+from starlode.warehouse.star.parse_formula import parse_formula
 
 ROWS = Leaf("", "count", None, "")
 
@@ -37,7 +40,10 @@ class TableMeasures:
     def value(self, text: str) -> Value:
         is_name = self._is_column(text) or text.strip().casefold() in self._named
         return self._bind(
-            f.MeasureName(text.strip()) if is_name else parse_formula(text, self._aggregate), text
+            f.MeasureName(text.strip())
+            if is_name
+            else parse_formula(text, partial(read_call, self._aggregate)),
+            text,
         )
 
     def _is_column(self, text: str) -> bool:
@@ -48,7 +54,7 @@ class TableMeasures:
             case f.MeasureName(name) if name.casefold() in self._named:
                 return self._named[name.casefold()]
             case f.MeasureName(name):
-                return self._bind(self._aggregate("sum", [exp.column(name, quoted=True)], None), text)
+                return self._bind(self._aggregate("sum", exp.column(name, quoted=True), None), text)
             case f.Aggregate(_, function, column, fraction):
                 self.leaves.append(Leaf("", function, column, "", fraction))
                 return self.leaves[-1]
@@ -62,27 +68,8 @@ class TableMeasures:
             hint="On a table, a measure is made of aggregates of its columns, such as sum(price * units).",
         )
 
-    def _aggregate(self, function: str, arguments: list[exp.Expr], condition: str | None) -> f.Formula:
-        if function == "weighted_avg" and len(arguments) == 2:
-            value, weight = map(exp.paren, arguments)
-            parts = value * weight, exp.case().when(value.is_(exp.null()).not_(), weight)
-            return f.Arithmetic("/", *(self._aggregate("sum", [part], condition) for part in parts))
-        if function == "weighted_avg":
-            raise UsageError("weighted_avg() takes a value and its weight.")
-        fraction, argument = fraction_of(arguments, function), arguments[0]
-        if isinstance(argument, exp.Distinct | exp.Star) and function != "count":
-            raise UsageError("Only count() takes DISTINCT or *.")
-        if isinstance(argument, exp.Star) and not condition:
-            return f.Aggregate("", function)
-        if isinstance(argument, exp.Distinct):
-            function, values = "count_distinct", argument.expressions
-            if any(value.is_star for value in values):
-                raise UsageError("count(distinct ...) needs the columns to tell apart.")
-            argument = values[0] if len(values) == 1 else exp.Tuple(expressions=values)
-        if condition:
-            counted = exp.true() if isinstance(argument, exp.Star) else argument
-            argument = exp.case().when(parse_expression(condition), counted)
-        return f.Aggregate("", function, self._argument(argument), fraction)
+    def _aggregate(self, function: str, value: exp.Expr | None, fraction: float | None) -> f.Formula:
+        return f.Aggregate("", function, None if value is None else self._argument(value), fraction)
 
     def _argument(self, value: exp.Expr) -> str:
         def resolve(node: exp.Expr) -> exp.Expr:

@@ -7,12 +7,13 @@ from functools import partial
 from sqlglot import exp
 
 from starlode.warehouse.errors import UsageError, suggest
-from starlode.warehouse.expressions import DIALECT, parse_expression
+from starlode.warehouse.expressions import DIALECT
 from starlode.warehouse.model.facts import Fact, FactMeasure, Measure
 from starlode.warehouse.model.model import Model
 from starlode.warehouse.model.problems import Problems
-from starlode.warehouse.star.formula import Aggregate, Arithmetic, Formula, MeasureName, Scalar, walk
-from starlode.warehouse.star.parse_formula import SourceAggregate, fraction_of, parse_formula
+from starlode.warehouse.star.aggregate_calls import only_where, read_call
+from starlode.warehouse.star.formula import Aggregate, Formula, MeasureName, Scalar, walk
+from starlode.warehouse.star.parse_formula import SourceAggregate, parse_formula
 from starlode.warehouse.star.star import FactTable, StarMeasure, measure_place
 
 _UNREADABLE: Formula = Scalar(("NULL",))
@@ -64,7 +65,7 @@ class _Inputs:
                 self._name_sum(name, measure)
 
     def aggregator(self, name: str) -> SourceAggregate:
-        return partial(self._aggregate, name)
+        return partial(read_call, partial(self._aggregate, name))
 
     def _name_sum(self, name: str, measure: FactMeasure) -> None:
         """A plain sum is a column of the measure's name, so that SUM(name) works in SQL."""
@@ -85,38 +86,15 @@ class _Inputs:
                 raise UsageError(
                     f"The fact already has a column called {column!r}.", hint="Rename the measure."
                 )
-            self._sums[name] = self._add(column, _only_where(calls[0][1][0], calls[0][2]))
+            self._sums[name] = self._add(column, only_where(calls[0][1][0], calls[0][2]))
 
-    def _aggregate(
-        self, name: str, function: str, arguments: list[exp.Expr], condition: str | None
-    ) -> Formula:
-        if function == "weighted_avg":
-            return self._weighted_average(name, arguments, condition)
-        fraction = fraction_of(arguments, function)
-        argument = arguments[0]
-        if isinstance(argument, exp.Distinct):
-            if function != "count":
-                raise UsageError("Only count() takes DISTINCT.")
-            function, argument = "count_distinct", _as_one(argument.expressions)
-        if isinstance(argument, exp.Star) and function != "count":
-            raise UsageError("Only count() takes *.")
+    def _aggregate(self, name: str, function: str, value: exp.Expr | None, fraction: float | None) -> Formula:
         over_time = self._fact.measures[name].over_time
         if over_time == "average" and function not in ("sum", "count"):
             hint = "For others, write a formula such as avg(MEASURE per date.day)."
             raise UsageError("`over_time: average` takes sums and plain counts.", hint=hint)
-        column = None
-        if condition or not isinstance(argument, exp.Star):
-            value = exp.Literal.number(1) if isinstance(argument, exp.Star) else argument
-            column = self._sums.get(name) or self._column(name, _only_where(value, condition))
+        column = None if value is None else self._sums.get(name) or self._column(name, value)
         return Aggregate(self._table.name, function, column, fraction, over_time)
-
-    def _weighted_average(self, name: str, arguments: list[exp.Expr], condition: str | None) -> Formula:
-        if len(arguments) != 2:
-            raise UsageError("weighted_avg() takes a value and its weight.")
-        value, weight = (exp.paren(argument) for argument in arguments)
-        counted = exp.case().when(value.is_(exp.null()).not_(), weight)
-        top, bottom = (self._aggregate(name, "sum", [part], condition) for part in (value * weight, counted))
-        return Arithmetic("/", top, bottom)
 
     def _column(self, measure: str, value: exp.Expr) -> str:
         plain = value.name if isinstance(value, exp.Column) else None
@@ -132,25 +110,6 @@ class _Inputs:
         self._taken.add(column.casefold())
         self.columns[column] = value.sql(DIALECT)
         return column
-
-
-def _only_where(value: exp.Expr, condition: str | None) -> exp.Expr:
-    if isinstance(value, exp.Distinct):
-        raise UsageError("Only count() takes DISTINCT.")
-    return exp.case().when(parse_expression(condition), value) if condition else value
-
-
-def _as_one(values: list[exp.Expr]) -> exp.Expr:
-    """Several columns as one value that Parquet can store."""
-    parts = values[0].expressions if len(values) == 1 and isinstance(values[0], exp.Tuple) else values
-    if not parts or any(part.is_star for part in parts):
-        raise UsageError("count(distinct ...) needs the columns to tell apart.")
-    if len(parts) == 1:
-        return parts[0]
-    fields = [
-        exp.PropertyEQ(this=exp.to_identifier(f"part_{n}"), expression=p) for n, p in enumerate(parts, 1)
-    ]
-    return exp.Struct(expressions=fields)
 
 
 def _check_references(measures: dict[str, StarMeasure], problems: Problems) -> None:

@@ -253,9 +253,6 @@ JUNK = [
 ]
 PIECE = re.compile(r"(?<=: )[^#\n]+|\w+(?=:)|(?<=[\[ ])\w+(?=[,\]}])|^.+\n", re.MULTILINE)
 MORE = """
-queries:
-  best: {measures: [revenue], by: [product.name], where: [date=2024], top: 3, sort: [-revenue]}
-  busy: {measures: [units], keep: ["store: units > 1"]}
 aggregates:
   declare: {sales: [[date.month, product.category]]}
 """
