@@ -8,7 +8,7 @@ from typing import Any
 from starlode.cube import periods
 from starlode.cube.bound import BoundQuery
 from starlode.cube.catalog import Catalog
-from starlode.cube.levels import Level
+from starlode.cube.levels import Level, Output
 from starlode.cube.query import Query
 from starlode.warehouse.charts.chart import (
     MAX_CELLS,
@@ -65,7 +65,7 @@ class _Chooser:
         levels = (*bound.rows, *bound.columns)
         self.levels = [level for level in levels for _ in level.outputs]  # of each level column
         self.side = sum(len(level.outputs) for level in bound.rows)
-        asked = {catalog.level(name).outputs[0].name for name in (*query.by, *query.columns)}
+        asked = {o.name for name in (*query.by, *query.columns) for o in _naming(catalog.level(name))}
         self.is_named = [output.name in asked for level in levels for output in level.outputs]
         self.formats = number_formats(grid)
         self.notes: list[str] = list(grid.footnotes)
@@ -193,15 +193,13 @@ class _Chooser:
         return sizes
 
     def _names(self, shown: Sequence[Members], places: Sequence[int]) -> list[str]:
-        """Ancestors and keys appear only where names would be the same without them."""
-        short = [
-            _joined(
-                m for m, place in zip(members, places, strict=True) if self.is_named[place] or m is THE_REST
-            )
-            for members in shown
-        ]
-        counts = Counter(short)
-        return [name if counts[name] == 1 else _joined(m) for name, m in zip(short, shown, strict=True)]
+        """Ancestors and keys appear only where a member has a namesake, be that drawn or not."""
+
+        def short(members: Members) -> Members:
+            return tuple(m for m, p in zip(members, places, strict=True) if self.is_named[p] or m is THE_REST)
+
+        counts = Counter(map(short, {_pick(members, places) for members in next(iter(self.cells.values()))}))
+        return [_joined(short(members) if counts[short(members)] == 1 else members) for members in shown]
 
     def _positions(self, level: Level, moments: Sequence[Any]) -> list[int]:
         unit, start = level.keys[0].column, self.catalog.roles[level.owner].fiscal_year_start
@@ -222,6 +220,11 @@ class _Chooser:
     def _text(self, field: Field, value: Any) -> str:
         text = self.formats[field](value) if is_number(value) else exact_text(value)
         return (text or "–") + PARTIAL_MARK * bool(self.grid.starred)
+
+
+def _naming(level: Level) -> Sequence[Output]:
+    """The columns that name a member: its label, or without one all that tell it apart."""
+    return [output for output in level.outputs if output.fallback] or level.outputs
 
 
 def _pick(members: Members, places: Sequence[int]) -> Members:

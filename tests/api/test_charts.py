@@ -206,3 +206,15 @@ def test_a_miner_draws_its_own_form(shop, tmp_path, method, features, options, f
 def test_a_result_without_a_chart_says_so(shop):
     with pytest.raises(starlode.UsageError, match="no chart"):
         shop.history().plot()
+
+
+def test_a_bar_is_not_named_as_if_it_held_its_undrawn_namesakes(tmp_path):
+    model = """
+        sources: {lines: {path: lines.csv}}
+        dimensions: {place: {source: lines, attributes: [country, city], hierarchy: [country, city]}}
+        facts: {sales: {source: lines, dimensions: {place: }, measures: {amount: sum(amount)}}}
+    """
+    rows = [("US", "Richmond", 99), ("UK", "Richmond", 1), *(("FR", f"Town {n}", 50) for n in range(30))]
+    warehouse = load(tmp_path, model, lines=[("country", "city", "amount"), *rows])
+    for options in ({"by": "city"}, {"by": "place", "top": 1}):
+        assert warehouse.query("amount", **options).result().chart().panels[0].labels[0] == "US · Richmond"
