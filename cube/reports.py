@@ -1,6 +1,7 @@
 """From a report in the model, and a period, to the queries that it runs."""
 
 import datetime as dt
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from starlode.cube import periods
@@ -39,10 +40,21 @@ def plan_report(catalog: Catalog, report: Report, period: str | None) -> ReportP
     for heading, role in roles.items():
         condition = f"{role}.{unit}={_members(report.queries[heading].periods, span, unit, start)}"
         queries[heading] = queries[heading].but(where=(*queries[heading].where, condition))
-    spelt = _members(1, span, unit, start).replace("..", " to ")
-    covered = catalog.joint_span(dated[first], roles[first])
-    is_cut = covered and span[0] <= covered[1] < span[1]
-    return ReportPlan(queries, spelt, (f"The facts end on {covered[1]}.",) if covered and is_cut else ())
+    prefix = "FY" if unit == "fiscal_year" else ""  # whose members look like calendar years
+    spelt = " to ".join(prefix + member for member in _members(1, span, unit, start).split(".."))
+    dates = {(fact, roles[heading]): None for heading, facts in dated.items() for fact in facts}
+    return ReportPlan(queries, spelt, tuple(_shortfalls(catalog, list(dates), span)))
+
+
+def _shortfalls(catalog: Catalog, dates: list[tuple[str, str]], span: periods.Span) -> Iterator[str]:
+    """A note for each fact, with its date role, that ends before `span` does or starts after it."""
+    for fact, role in dates:
+        if covered := catalog.joint_span([fact], role):
+            subject = f"The facts of {fact}" if len(dates) > 1 else "The facts"
+            if covered[1] < span[1]:
+                yield f"{subject} end on {covered[1]}."
+            elif covered[0] > span[1]:
+                yield f"{subject} start on {covered[0]}."
 
 
 def _facts(catalog: Catalog, query: Query) -> list[str]:

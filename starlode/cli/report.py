@@ -34,4 +34,4 @@ def report(
     own = [f"{heading}: {text}" for heading, result in found.parts.items() for text in result.notes]
     for text in (*own, *notes):
         note(f"Note: {text}")
-    note(f"Wrote {path}: {found.title}.")
+    note(f"Wrote {path}: {found.title}. {' '.join(found.about)}")

@@ -111,3 +111,31 @@ def test_a_mistake_is_named_and_nothing_is_written(sales, tmp_path, name, period
 def test_a_wrong_report_is_an_error_of_the_model(tmp_path, report, message):
     with pytest.raises(starlode.ModelError, match=message):
         load(tmp_path, f"{MODEL}  wrong: {report}\n", lines=LINES)
+
+
+@pytest.mark.parametrize(
+    ("period", "notes"),
+    [
+        ("2024-05", ("The facts end on 2024-03-09.",)),
+        ("2022", ("The facts start on 2023-12-31.",)),
+        ("2024-02", ()),
+    ],
+)
+def test_a_period_outside_the_facts_is_noted(sales, period, notes):
+    assert sales.report("monthly", period=period).about[1:] == notes
+
+
+def test_a_fiscal_year_is_named_and_so_is_a_later_part_that_falls_short(tmp_path):
+    model = """
+        sources: {lines: {path: lines.csv}, refunds: {path: refunds.csv}}
+        dimensions: {date: {type: date, fiscal_year_start: 3}}
+        facts:
+          sales: {source: lines, dimensions: {date: day}, measures: {amount: sum(amount)}}
+          returns: {source: refunds, dimensions: {date: day}, measures: {refunded: sum(amount)}}
+        queries: {sold: {measures: amount}, back: {measures: refunded}}
+        reports: {both: [sold, back]}
+    """
+    warehouse = load(tmp_path, model, lines=LINES, refunds="day,amount\n2024-01-20,3\n")
+    report = warehouse.report("both", period="2023-03..2024-02")
+    assert report.title == "Both, FY2024" and report.parts["Sold"].rows() == [(111,)]
+    assert report.about[1:] == ("The facts of returns end on 2024-01-20.",)
