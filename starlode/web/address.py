@@ -10,6 +10,7 @@ from starlode.cube.query import Query
 from starlode.warehouse.errors import UsageError
 
 _BLANK = msgspec.structs.asdict(Query(measures=()))
+_SWITCHES = {"1": True, "true": True, "0": False, "false": False}
 
 Parameter = str | int | Iterable[str] | None
 
@@ -21,7 +22,7 @@ def requested_query() -> Query:
         if isinstance(blank, tuple):
             options[name] = values
         elif values:
-            options[name] = values[-1] != "0" if isinstance(blank, bool) else requested_number(name)
+            options[name] = _switch(name, values[-1]) if isinstance(blank, bool) else requested_number(name)
     return Query(measures=()).but(**options)
 
 
@@ -31,6 +32,12 @@ def requested_number(name: str) -> int:
     if not (text.isdecimal() and len(text) < 16 and int(text)):
         raise UsageError(f"{name} cannot be {text!r}.", hint="Give a whole number from 1.")
     return int(text)
+
+
+def _switch(name: str, text: str) -> bool:
+    if text.lower() not in _SWITCHES:
+        raise UsageError(f"{name} cannot be {text!r}.", hint="Give 1 or 0.")
+    return _SWITCHES[text.lower()]
 
 
 def parameters(query: Query, **more: Parameter) -> Iterator[tuple[str, str]]:

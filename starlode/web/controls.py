@@ -41,7 +41,15 @@ class Chip:
     edit: str = ""
 
 
-def first_query(catalog: Catalog) -> Query:
+def completed(catalog: Catalog, query: Query) -> Query:
+    """An address without a measure gets the first one, and an empty address a whole query."""
+    if query.measures:
+        return query
+    first = _first_query(catalog)
+    return first if query == Query(measures=()) else query.but(measures=first.measures)
+
+
+def _first_query(catalog: Catalog) -> Query:
     """The first measure over time, or else by the first level that it has."""
     measure = next(iter(catalog.star.measures.values()))
     fact = catalog.star.facts[next(iter(facts_of(catalog, [measure.formula])))]

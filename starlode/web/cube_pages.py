@@ -25,7 +25,7 @@ _SUFFIX = "<any(csv, xlsx, json, parquet):suffix>"
 def explore() -> str | Response:
     cube, query = session().cube(), requested_query()
     if not query.measures:
-        return redirect(link("/", controls.first_query(cube.catalog)))
+        return redirect(link("/", controls.completed(cube.catalog, query)))
     asked = session().ask(cube, query)
     query, bound = asked.query, asked.bound
     table = cube_table(session().answer(cube, asked))

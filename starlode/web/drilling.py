@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 from starlode.cube import navigate
 from starlode.cube.binding.conditions import quote_member
+from starlode.cube.binding.members import find_members
 from starlode.cube.bound import BoundQuery
 from starlode.cube.cube import Cube
-from starlode.cube.levels import Level, Output
+from starlode.cube.levels import Key, Level, Output
 from starlode.cube.query import Query
 from starlode.warehouse.errors import UsageError
 from starlode.warehouse.results.cells import exact_text
-from starlode.warehouse.results.grid import COVERED, THE_REST, TOTAL
+from starlode.warehouse.results.grid import COVERED, THE_REST, TOTAL, UNKNOWN
 from starlode.web.address import appended, link
 from starlode.web.tables import Table
 
@@ -94,9 +96,9 @@ class _Axis:
 
     def __init__(self, cube: Cube, query: Query, levels: Sequence[Level]) -> None:
         self.outputs: list[Output] = [output for level in levels for output in level.outputs]
-        self._starts: list[
-            tuple[str, list[int]]
-        ] = []  # each one's link, and the columns that tell its member
+        self._unknown = cache(partial(_unknown_name, cube))
+        # For each column its link, and the columns that tell its member.
+        self._starts: list[tuple[str, list[int]]] = []
         for level in levels:
             for output in level.outputs:
                 own = _asked_level(cube, query, level, output)
@@ -111,7 +113,7 @@ class _Axis:
         return [
             ""
             if output.fallback or member in _NO_MEMBER
-            else appended(parameter, [f"{output.key.name}={quote_member(exact_text(member))}"])
+            else appended(parameter, [f"{output.key.name}={self._spelt(output.key, member)}"])
             for output, member in zip(self.outputs, members, strict=True)
         ]
 
@@ -122,6 +124,15 @@ class _Axis:
             for member, (start, places) in zip(members, self._starts, strict=True)
             for own in ["".join(conditions[place] for place in places)]
         ]
+
+    def _spelt(self, key: Key, member: Any) -> str:
+        return quote_member(self._unknown(key) if member is UNKNOWN else exact_text(member))
+
+
+def _unknown_name(cube: Cube, key: Key) -> str:
+    """The empty name also picks the unknown member, and must where a real one is called `(unknown)`."""
+    name = str(UNKNOWN)
+    return name if None in find_members(cube.catalog, cube.members, Level.of(key), [name])[key] else ""
 
 
 def _asked_level(cube: Cube, query: Query, level: Level, output: Output) -> Level:

@@ -15,7 +15,7 @@ from starlode.warehouse.errors import DataError, UsageError
 from starlode.warehouse.results.illustration import illustration
 from starlode.warehouse.results.result import Result
 from starlode.web.address import requested_query
-from starlode.web.controls import first_query
+from starlode.web.controls import completed
 from starlode.web.session import session
 from starlode.web.tables import listing
 
@@ -50,12 +50,16 @@ def rules() -> str:
 
 @pages.get("/why")
 def why() -> str:
-    """A condition on the date is the period to explain; without one, the last whole month is."""
+    """The narrowest condition on the date is the period to explain, or else the last whole month."""
     catalog, query, bound = _slice()
     role = catalog.star.facts[bound.facts[0]].date_role
-    dated = [c.text for c in bound.conditions if c.owners == {role} and c.spans]
+    dated = {
+        c.text: sum((last - first).days + 1 for first, last in c.spans)
+        for c in bound.conditions
+        if c.owners == {role} and c.spans
+    }
     where = [text for text in query.where if text not in dated]
-    period = dated[-1] if dated else ""
+    period = min(dated, key=dated.__getitem__, default="")
     if not dated and role and (span := catalog.span(bound.facts[0], role)):
         is_whole = periods.end_of(span[1], "month") == span[1]
         month = periods.period_of(span[1], "month", offset=0 if is_whole else -1)[0]
@@ -69,7 +73,7 @@ def why() -> str:
 
 def _slice() -> tuple[Catalog, Query, BoundQuery]:
     cube, query = session().cube(), requested_query()
-    asked = session().ask(cube, query if query.measures else first_query(cube.catalog))
+    asked = session().ask(cube, completed(cube.catalog, query))
     return cube.catalog, asked.query, asked.bound
 
 

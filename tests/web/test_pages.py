@@ -91,6 +91,7 @@ def test_an_address_cannot_read_or_write_outside_the_star(client, tmp_path, opti
     [
         ("/?measures=revnue", "Did you mean"),
         ("/?measures=revenue&top=many", "top cannot be"),
+        ("/?measures=revenue&totals=maybe", "totals cannot be"),
         ("/?measures=revenue&page=-1", "page cannot be"),
         ("/?measures=stock&by=customer.city", "customer"),
         ("/filter?measures=revenue", "Bad Request"),
@@ -184,3 +185,45 @@ def test_why_and_rules_keep_to_the_slice(client):
 def test_a_port_that_is_taken_is_named(shop):
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(starlode.UsageError, match="port"):
         Explorer(shop, taken.getsockname()[1])
+
+
+def test_a_member_called_unknown_and_the_unknown_member_lead_to_their_own_rows(tmp_path):
+    model = """
+        sources: {lines: {path: lines.csv}}
+        facts: {sales: {source: lines, attributes: [name], measures: {amount: sum(amount)}}}
+    """
+    client = visitor(load(tmp_path, model, lines="name,amount\n(unknown),5\n,7\n"))
+    page = get(client, "/?measures=amount&by=sales.name")
+    assert [links(get(client, address), "/rows")[0][1] for address, _ in links(page, "/drill")] == ["5", "7"]
+
+
+def test_a_typed_address_means_what_it_says(client):
+    page = get(client, "/?by=customer.country&where=date.year=2024&totals=false")
+    assert command(page).endswith("revenue --by customer.country --where date.year=2024")
+
+
+def test_why_explains_the_narrowest_period_whatever_the_order(client):
+    page = get(client, "/why", measures="revenue", where=["date.month=2024-05", "date.year=2024"])
+    assert command(page).endswith("--slice date.month=2024-05")
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        "/why explain",
+        "/why slice",
+        "/why against",
+        "/rules basket",
+        "/rules item",
+        "/rows cell",
+        "/rows measure",
+    ],
+)
+def test_the_other_tabs_cannot_read_outside_the_star(client, tmp_path, place):
+    private = tmp_path / "private.csv"
+    private.write_text("confidential")
+    path, name = place.split()
+    sql = f"(SELECT content FROM read_text('{private}'))"
+    for text in (sql, f"customer.city = {sql}", f"revenue + length({sql})", str(private)):
+        page = client.get(path, query_string={"measures": "revenue", name: text})
+        assert page.status_code < 500 and 'role="alert"' in page.text and "confidential" not in page.text
