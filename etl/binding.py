@@ -12,6 +12,7 @@ from starlode.etl.feed import find_column, value_sql
 from starlode.etl.feeds.lookup import plan_lookup
 from starlode.etl.feeds.sql import over
 from starlode.etl.lineage import LINEAGE, is_working_name, own_columns
+from starlode.etl.origins import aggregates_of
 from starlode.etl.rows import empty
 from starlode.etl.run import columns_of
 from starlode.etl.state import SourceQuery
@@ -21,7 +22,6 @@ from starlode.warehouse.errors import ModelError, UsageError, suggest
 from starlode.warehouse.model.checks import Checks
 from starlode.warehouse.model.model import ModelFile, Place
 from starlode.warehouse.model.problems import Problems
-from starlode.warehouse.star.formula import Aggregate, walk
 from starlode.warehouse.star.star import Star
 
 Columns = dict[str, str]
@@ -186,18 +186,12 @@ class Binder:
             column: self._value(spec.source, text, (*place, "attributes", column, "sql"))
             for column, text in fact.attributes.items()
         }
-        for measure, aggregate in self._aggregates(name):
+        for measure, aggregate in aggregates_of(self._star, name):
             at, column = (*place, "measures", measure, "sql"), aggregate.column or ""
             if column not in kinds:
                 kinds[column] = self._value(spec.source, fact.inputs[column], at, is_sql=True)
             if aggregate.function not in _ANY_TYPE:
                 self._number(kinds[column], f"{aggregate.function}() in {measure}", at)
-
-    def _aggregates(self, fact: str) -> Iterator[tuple[str, Aggregate]]:
-        for measure in self._star.measures.values():
-            for node in walk(measure.formula):
-                if measure.fact == fact and isinstance(node, Aggregate) and node.column:
-                    yield measure.name, node
 
     def _value(self, source: str, text: str | None, place: Place, *, is_sql: bool = False) -> str | None:
         """The type of a value of the model, if it has one."""

@@ -15,6 +15,7 @@ from starlode.etl.dimensions.shrunken import update_shrunken
 from starlode.etl.dimensions.tree import save_tree
 from starlode.etl.discard import guard_model_changes
 from starlode.etl.facts.fact import update_fact
+from starlode.etl.facts.filtered import guard_filtered
 from starlode.etl.feed import Feed
 from starlode.etl.feeds.feeds import derive_feeds
 from starlode.etl.glance import glance
@@ -53,6 +54,9 @@ def load(draft: Draft, model_file: ModelFile, star: Star, options: Options) -> L
         copies = _read_sources(run, rejects)
         _bind(run, copies, queries)
         feeds = derive_feeds(run, order, copies, rejects)
+        for fact in star.facts:
+            with run.computing(("facts", fact)):
+                guard_filtered(run, fact, feeds, copies, rejects)
         members = _update_dimensions(run, feeds)
         facts = _update_facts(run, feeds, members)
         dimensions = _save_dimensions(run, members)  # only now, since facts add members and years

@@ -49,7 +49,23 @@ def parse_source_sql(text: str, sources: Collection[str], *, changes_grain: bool
         f"{identifier(first.alias_or_name)}.{column} AS {TRACE}{column}, " for column in LINEAGE
     )
     traced = f"SELECT {lineage}{text[tokens[0].end + 1 :]}"
-    return SourceQuery(sql=text, inputs=inputs, joins=joins, base=base, traced=traced)
+    filters = any(query.args.get(clause) for clause in ("where", "joins"))
+    made = _made(query, first.alias_or_name)
+    return SourceQuery(
+        sql=text, inputs=inputs, joins=joins, base=base, traced=traced, made=made, filters=filters
+    )
+
+
+def _made(query: exp.Select, base: str) -> dict[str, tuple[str, ...]]:
+    """A column of another table than `base` keeps its table's name, so it is not taken for one of those."""
+    return {
+        alias.alias: tuple(
+            column.name if column.table.casefold() in ("", base.casefold()) else column.sql(DIALECT)
+            for column in alias.this.find_all(exp.Column)
+        )
+        for selected in query.expressions
+        for alias in selected.find_all(exp.Alias)
+    }
 
 
 def _lift_joins(clause: exp.From) -> None:

@@ -1,16 +1,19 @@
 """Exports that overlap: without a key, the rows that two files share would count twice."""
 
 from collections.abc import Mapping
+from typing import Any
 
-from starlode.etl.feed import find_column
 from starlode.etl.intake.readers import facts_fed
-from starlode.etl.rows import union
+from starlode.etl.intake.restatable import restatable
+from starlode.etl.origins import columns_behind
+from starlode.etl.rows import union, without_ids
 from starlode.etl.run import Run
-from starlode.etl.values import as_time, is_time
+from starlode.etl.values import is_time
 from starlode.warehouse.quoting import identifier, identifiers, literal
 from starlode.warehouse.text import counted
 
 _PAIRS_SHOWN = 3
+_KEEP = "If they are different events that look alike, say `repeated_rows: keep`."
 
 
 def repeated_rows(run: Run, source: str, new: str, held: str, columns: Mapping[str, str]) -> str | None:
@@ -23,57 +26,112 @@ def repeated_rows(run: Run, source: str, new: str, held: str, columns: Mapping[s
         or len({r.series for r in run.sources[source].readings}) < 2
     ):
         return None
-    names, date = identifiers(columns), _date_column(run, facts, columns)
-    if date:  # the stored files' statistics spare those of other dates from being read
-        day = identifier(date)
-        [bounds] = run.fetch(f"SELECT min({day})::VARCHAR, max({day})::VARCHAR FROM ({new})")
-        low, high = (f"CAST({literal(bound)} AS {columns[date]})" for bound in bounds)
-        held = union(
-            *(f"FROM ({held}) WHERE {day} {test}" for test in (f"BETWEEN {low} AND {high}", "IS NULL"))
-        )
+    date = _date_column(run, facts, columns)
+    if date:
+        held = _on_days_of(run, held, new, date, columns[date])
     rows = union(f"SELECT *, TRUE AS _new FROM ({new})", f"SELECT *, FALSE AS _new FROM ({held})")
     rows = run.with_series(source, rows)
-    # A hash only narrows the search. The rows that remain are compared by value.
-    for narrowing in ([f"hash({identifier(date)})"] if date else []) + [f"hash({names})"]:
-        shared = run.keep_any(
-            f"SELECT {narrowing} FROM ({rows}) GROUP BY ALL "
-            "HAVING min(_series) <> max(_series) AND bool_or(_new)"
-        )
-        if not shared:
-            return None
-        rows = f"FROM ({rows}) WHERE {narrowing} IN ({shared})"
-    numbered = (
-        f"SELECT *, row_number() OVER (PARTITION BY _series, {names} ORDER BY _id) AS _nth FROM ({rows})"
-    )
-    repeated = run.keep_any(
-        f"SELECT *, arg_min(_file, _id) OVER (PARTITION BY _nth, {names}) AS _first FROM ({numbered}) "
-        "QUALIFY _new AND _first <> _file"
-    )
+    day = _day(date, columns[date]) if date else "NULL"
+    if date and not (rows := _shared(run, rows, day) or ""):
+        return None
+    repeated = _repeated(run, rows, list(columns))
     if repeated and rule is None:
-        _stop_at_overlap(
-            run, source, repeated, new, as_time(identifier(date), columns[date]) if date else None
-        )
+        _stop_at_identical(run, source, repeated, new, day if date else None)
+    if date and any(run.star.facts[name].date_role for name in facts):
+        _stop_at_restated(run, source, without_ids(rows, repeated), columns, date)
     return repeated if rule else None
 
 
-def _date_column(run: Run, facts: list[str], columns: Mapping[str, str]) -> str | None:
-    roles = ((name, run.star.facts[name].date_role) for name in facts)
-    texts = (run.model.facts[name].dimensions[role].key[0] for name, role in roles if role)
-    named = (find_column(text, columns) for text in texts)
-    return next(filter(None, [*named, *(name for name, kind in columns.items() if is_time(kind))]), None)
+def _day(date: str, kind: str) -> str:
+    """A value that is no time, such as the label of a month, stands for itself."""
+    return f"CAST({identifier(date)} AS DATE)" if is_time(kind) else identifier(date)
 
 
-def _stop_at_overlap(run: Run, source: str, repeated: str, new: str, time: str | None) -> None:
-    day = f"CAST(CAST({time or 'NULL'} AS DATE) AS VARCHAR)"
-    pairs = run.fetch(
-        f"SELECT _file, _first, count(*), min({day}), max({day}) FROM ({repeated}) GROUP BY ALL ORDER BY ALL"
+def _on_days_of(run: Run, held: str, new: str, date: str, kind: str) -> str:
+    """The stored files' statistics spare those of other days from being read."""
+    day = _day(date, kind)
+    [bounds] = run.fetch(f"SELECT min({day})::VARCHAR, max({day})::VARCHAR FROM ({new})")
+    low, high = (f"CAST({literal(bound)} AS {'DATE' if is_time(kind) else kind})" for bound in bounds)
+    tests = (f"BETWEEN {low} AND {high}", "IS NULL")
+    return union(*(f"FROM ({held}) WHERE {day} {test}" for test in tests))
+
+
+def _shared(run: Run, rows: str, values: str) -> str | None:
+    """The rows whose `values` may be those of a new row and of another file's. A hash only narrows them."""
+    hashes = run.keep_any(
+        f"SELECT hash({values}) FROM ({rows}) GROUP BY ALL "
+        "HAVING min(_series) <> max(_series) AND bool_or(_new)"
     )
-    if not time and not any(run.star.facts[name].date_role for name in facts_fed(run, source)):
+    return hashes and f"FROM ({rows}) WHERE hash({values}) IN ({hashes})"
+
+
+def _repeated(run: Run, rows: str, columns: list[str]) -> str | None:
+    """The new rows that equal a row of an earlier file, `_first`, in `columns`. Each row matches once."""
+    names = identifiers(columns)
+    if not (shared := _shared(run, rows, names)):
+        return None
+    numbered = (
+        f"SELECT *, row_number() OVER (PARTITION BY _series, {names} ORDER BY _id) AS _nth FROM ({shared})"
+    )
+    return run.keep_any(
+        f"SELECT *, arg_min(_file, _id) OVER (PARTITION BY _nth, {names}) AS _first FROM ({numbered}) "
+        "QUALIFY _new AND _first <> _file"
+    )
+
+
+def _date_column(run: Run, facts: list[str], columns: Mapping[str, str]) -> str | None:
+    roles = ((run.model.facts[name], run.star.facts[name].date_role) for name in facts)
+    found = (columns_behind(run, f.source, f.dimensions[role].key, columns) for f, role in roles if role)
+    named = [names[0] for names in found if len(names) == 1]
+    return next(iter([*named, *(name for name, kind in columns.items() if is_time(kind))]), None)
+
+
+def _pairs(repeated: str, day: str | None) -> str:
+    day = day or "NULL"
+    return (
+        f"SELECT _file, _first, count(*) AS _rows, min({day})::VARCHAR, max({day})::VARCHAR "
+        f"FROM ({repeated}) GROUP BY ALL"
+    )
+
+
+def _stop_at_identical(run: Run, source: str, repeated: str, new: str, day: str | None) -> None:
+    pairs = run.fetch(f"{_pairs(repeated, day)} ORDER BY ALL")
+    if not day and not any(run.star.facts[name].date_role for name in facts_fed(run, source)):
         # Rows without a date repeat by chance, so only a file that is mostly another's is taken for a copy.
         sizes = dict(run.fetch(f"SELECT _file, count(*) FROM ({new}) GROUP BY ALL"))
         pairs = [pair for pair in pairs if 2 * pair[2] > sizes[pair[0]]]
-    if not pairs:
+    if pairs:
+        raise run.error(
+            ("sources", source),
+            f"Files of {source} overlap, so rows would count twice:{_listed(run, source, pairs)}",
+            "Give the fact a `key`, or count such rows once with `repeated_rows: skip` on the source. "
+            + _KEEP,
+        )
+
+
+def _stop_at_restated(run: Run, source: str, rows: str, columns: Mapping[str, str], date: str) -> None:
+    """Stop if, on the days that two files share, most rows of one are the other's but for `restatable`."""
+    ignored = restatable(run, source, rows, columns, date)
+    if not ignored or not (alike := _repeated(run, rows, [name for name in columns if name not in ignored])):
         return
+    day = _day(date, columns[date])
+    days = run.keep(f"SELECT _file, {day} AS _at, count(*) AS _rows FROM ({rows}) GROUP BY ALL")
+    pairs = run.fetch(
+        f"SELECT p.* FROM ({_pairs(alike, day)}) AS p JOIN ({days}) AS a ON a._file = p._file "
+        f"JOIN ({days}) AS b ON b._file = p._first AND b._at = a._at GROUP BY p._file, p._first, 3, 4, 5 "
+        "HAVING 2 * p._rows > least(sum(a._rows), sum(b._rows)) ORDER BY ALL"
+    )
+    if pairs:
+        raise run.error(
+            ("sources", source),
+            f"Files of {source} have rows that differ only in {', '.join(ignored)}, so they may count twice:"
+            + _listed(run, source, pairs),
+            "Give the fact a `key`, so that the later row replaces the earlier. If a column describes the "
+            f"export and not the row, `drop` it and say `repeated_rows: skip` on the source. {_KEEP}",
+        )
+
+
+def _listed(run: Run, source: str, pairs: list[tuple[Any, ...]]) -> str:
     readings, lines = run.sources[source].readings, []
     for file, first, count, start, end in pairs[:_PAIRS_SHOWN]:
         days = "" if start is None else f", on {start}" if start == end else f", from {start} to {end}"
@@ -81,9 +139,4 @@ def _stop_at_overlap(run: Run, source: str, repeated: str, new: str, time: str |
             f"\n    {readings[file].name} repeats {counted(count, 'row')} of {readings[first].name}{days}"
         )
     more = f"\n    and {counted(len(pairs) - _PAIRS_SHOWN, 'more pair')}" if len(pairs) > _PAIRS_SHOWN else ""
-    raise run.error(
-        ("sources", source),
-        f"Files of {source} overlap, so rows would count twice:{''.join(lines)}{more}",
-        "Give the fact a `key`, or count such rows once with `repeated_rows: skip` on the source. "
-        "If they are different events that look alike, say `repeated_rows: keep`.",
-    )
+    return "".join(lines) + more

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from starlode.etl.feed import find_column
 from starlode.etl.feeds.lookup import split_match
+from starlode.etl.origins import made_of
 from starlode.etl.run import Run
 from starlode.warehouse.model.facts import Fact
 
@@ -54,8 +55,8 @@ def _keys(run: Run, source: str) -> Iterator[tuple[str, ...]]:
         if fact.source == source and fact.key:
             yield (*fact.key, *filter(None, [fact.latest_by]))
     for name in _queries(run, source):
-        if _base(run, name) == source:
-            yield from _keys(run, name)
+        if (query := run.sources[name].query) and query.base == source:
+            yield from (tuple(dict.fromkeys(made_of(key, query.made))) for key in _keys(run, name))
     if feeds_a_fact(run, source):
         return
     for dimension in run.model.dimensions.values():

@@ -1,0 +1,52 @@
+"""The columns in which a second export of the same events may differ from the first."""
+
+from collections.abc import Mapping
+
+from starlode.etl.intake.readers import facts_fed
+from starlode.etl.origins import aggregates_of, columns_behind
+from starlode.etl.run import Run
+from starlode.etl.values import is_number, is_time
+from starlode.warehouse.quoting import identifier
+
+
+def restatable(run: Run, source: str, rows: str, columns: Mapping[str, str], date: str) -> list[str]:
+    """Amounts, the time of the export, a count of its rows, and a column that one of the files lacks.
+
+    `repeated_rows: skip` says that rows with different amounts are different events.
+    """
+    levels, amounts = {date}, set[str]()
+    for name in facts_fed(run, source):
+        spec, fact = run.model.facts[name], run.star.facts[name]
+        texts = list(fact.attributes.values())
+        for role, link in fact.links.items():
+            texts += spec.dimensions[role].key or run.star.dimensions[link.dimension].columns.values()
+        levels.update(columns_behind(run, spec.source, texts, columns))
+        amounts.update(columns_behind(run, spec.source, _summed(run, name), columns))
+    if run.model.sources[source].repeated_rows:
+        amounts.clear()
+    tests = {}
+    for column, kind in columns.items():
+        name = identifier(column)
+        signs = [f"min(count({name})) OVER () = 0 AND max(count({name})) OVER () > 0"]
+        if column not in levels and is_time(kind):
+            signs.append(f"bool_and(min({name}) = max({name})) OVER ()")
+        elif column not in levels and is_number(kind):
+            gap = f"{name}::DOUBLE - _row"
+            counts = f"bool_and(min({gap}) = max({gap}) AND max({gap}) < 0 AND count(*) > 1) OVER ()"
+            signs.append("TRUE" if column in amounts else counts)
+        tests[column] = " OR ".join(f"({sign})" for sign in signs)
+    found = run.fetch(f"SELECT {', '.join(tests.values())} FROM ({rows}) GROUP BY _file LIMIT 1")
+    return [
+        column for row in found for column, is_so in zip(tests, row, strict=True) if is_so and column != date
+    ]
+
+
+def _summed(run: Run, name: str) -> list[str]:
+    """What the fact's measures take as numbers. A column that is only counted may be an identifier."""
+
+    fact = run.star.facts[name]
+    return [
+        fact.inputs[aggregate.column]
+        for _, aggregate in aggregates_of(run.star, name)
+        if aggregate.column in fact.inputs and aggregate.function not in ("count", "count_distinct")
+    ]
