@@ -44,7 +44,8 @@ class SourceQuery(_Stored, frozen=True, kw_only=True):
     joins: tuple[JoinCheck, ...] = ()
     base: str | None = None  # the input whose rows it takes one at a time, if it does
     traced: str | None = None  # then: the query with that row's lineage in front
-    made: dict[str, tuple[str, ...]] = {}  # and the columns that each of its aliases reads
+    passes: tuple[str, ...] = ()  # else: the inputs whose rows it passes on without grouping them
+    made: dict[str, tuple[str, ...]] = {}  # the columns that each of its aliases reads
     filters: bool = False  # whether it may leave rows out
 
 

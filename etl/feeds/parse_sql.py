@@ -10,6 +10,7 @@ from sqlglot.tokenizer_core import TokenType
 from starlode.etl.feed import find_column
 from starlode.etl.feeds.sql import TRACE
 from starlode.etl.lineage import LINEAGE
+from starlode.etl.origins import made_of
 from starlode.etl.state import JoinCheck, SourceQuery
 from starlode.warehouse.errors import UsageError, suggest
 from starlode.warehouse.expressions import DIALECT, tokenize
@@ -38,18 +39,22 @@ def parse_source_sql(text: str, sources: Collection[str], *, changes_grain: bool
     tables = list(_source_tables(query, sources))
     inputs = tuple(dict.fromkeys(name for _, name in tables))
     joins = () if changes_grain else tuple(filter(None, map(_join_check, query.find_all(exp.Select))))
+    filters = bool(query.find(exp.Where, exp.Join))
+    passes = () if changes_grain else _passed_on(query, tables)
+    whole = SourceQuery(
+        sql=text, inputs=inputs, joins=joins, passes=passes, made=_made_within(query), filters=filters
+    )
     if changes_grain or not isinstance(query, exp.Select) or not _is_row_by_row(query):
-        return SourceQuery(sql=text, inputs=inputs, joins=joins)
+        return whole
     first = query.args["from_"].this
     base = next((name for table, name in tables if table is first), None)
     if [name for _, name in tables].count(base or "") != 1 or tokens[0].token_type != TokenType.SELECT:
-        return SourceQuery(sql=text, inputs=inputs, joins=joins)
+        return whole
     # The user's text is kept as it is, since writing the tree out again might change its meaning.
     lineage = "".join(
         f"{identifier(first.alias_or_name)}.{column} AS {TRACE}{column}, " for column in LINEAGE
     )
     traced = f"SELECT {lineage}{text[tokens[0].end + 1 :]}"
-    filters = any(query.args.get(clause) for clause in ("where", "joins"))
     made = _made(query, first.alias_or_name)
     return SourceQuery(
         sql=text, inputs=inputs, joins=joins, base=base, traced=traced, made=made, filters=filters
@@ -66,6 +71,26 @@ def _made(query: exp.Select, base: str) -> dict[str, tuple[str, ...]]:
         for selected in query.expressions
         for alias in selected.find_all(exp.Alias)
     }
+
+
+def _made_within(query: exp.Expr) -> dict[str, tuple[str, ...]]:
+    """As `_made`, through every level of the query. An alias given twice reads the columns of both."""
+    made: dict[str, tuple[str, ...]] = {}
+    for scope in traverse_scope(query):  # from the inside out
+        if isinstance(select := scope.expression, exp.Select) and (first := select.args.get("from_")):
+            for alias, columns in _made(select, first.this.alias_or_name).items():
+                made[alias] = tuple(dict.fromkeys([*made.get(alias, ()), *made_of(columns, made)]))
+    return made
+
+
+def _passed_on(query: exp.Expr, tables: list[tuple[exp.Table, str]]) -> tuple[str, ...]:
+    """Where rows are grouped, or looked up by other rows, a key's earlier ones still have a use."""
+    if query.find(exp.Group, exp.Pivot) or any(
+        not call.find_ancestor(exp.Window) for call in query.find_all(exp.AggFunc)
+    ):
+        return ()
+    consulted = {name for table, name in tables if table.find_ancestor(exp.Where, exp.Join)}
+    return tuple(dict.fromkeys(name for _, name in tables if name not in consulted))
 
 
 def _lift_joins(clause: exp.From) -> None:

@@ -30,7 +30,7 @@ def over(sql: str, inputs: Mapping[str, str]) -> str:
 
 
 def run_query(run: Run, name: str, query: SourceQuery, feeds: Mapping[str, Feed], *, redefined: bool) -> Feed:
-    inputs = {source: _plain(feeds[source], feeds[source].rows) for source in query.inputs}
+    inputs = {source: plain(feeds[source], feeds[source].rows) for source in query.inputs}
     columns = run.columns(over(query.sql, inputs))
     if query.base and query.traced:
         try:
@@ -77,14 +77,14 @@ def _traced(
     run.update_source(name, origin=run.sources[base_name].origin, readings=())
     anew = redefined or base.anew or any(feeds[other].changed for other in query.inputs if other != base_name)
     if offered := base.rows if anew else base.added:
-        _check_joins(run, name, query, inputs | {base_name: _plain(base, offered)})
+        _check_joins(run, name, query, inputs | {base_name: plain(base, offered)})
         summary = run.summaries[name]
         summary.read, summary.loaded = run.count(offered), run.count(step(offered))
         summary.filtered = summary.read - summary.loaded
     return replace(base.through(step, columns), anew=anew)
 
 
-def _plain(feed: Feed, rows: str) -> str:
+def plain(feed: Feed, rows: str) -> str:
     return f"SELECT {identifiers(feed.columns)} FROM ({rows})"
 
 

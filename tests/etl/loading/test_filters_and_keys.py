@@ -80,3 +80,56 @@ def test_a_computed_key_is_not_taken_for_the_column_whose_name_it_has(project):
     project.write("in/1.csv", HEADER, "1,web,5,2")
     project.load()
     assert amounts(project) == [5, 10, 20]
+
+
+OPEN = "select * from lines where status <> 'cancelled'"
+
+
+def whole(project, query, fact="key: id"):
+    model(project, f"lines: {{path: in/*.csv}}\n  final:\n    sql: {query}", fact)
+
+
+@pytest.mark.parametrize("together", [True, False], ids=["one load", "two loads"])
+@pytest.mark.parametrize(
+    "query",
+    [
+        f"{OPEN} order by id",
+        f"with live as ({OPEN}) select * from live",
+        "select * from lines where status = 'open' union all select * from lines where status = 'paid'",
+        f"with a as (select id as n, amount from ({OPEN})) select n as id, amount from a",
+    ],
+    ids=["order by", "with", "union", "aliases"],
+)
+def test_a_query_that_is_run_whole_may_not_hide_a_cancellation(project, query, together):
+    whole(project, query)
+    if not together:
+        project.load()
+    project.write("in/2.csv", HEADER, "2,cancelled,20,2", "3,open,31,2")
+    assert "id '2': its latest row in lines is left out" in project.refused()
+    project.edit("path: in/*.csv", "path: in/*.csv, key: id")
+    project.load()
+    assert amounts(project) == [10, 31]
+
+
+@pytest.mark.parametrize(
+    ("query", "fact", "expected"),
+    [
+        (f"select id, sum(amount) as amount from ({OPEN}) group by id", "key: id", [10, 20]),
+        (f"{OPEN} order by id", "key: [id, status]", [10, 20]),
+        (f"{OPEN} order by id", "key: id\n    latest_by: at", [10, 20]),
+        (f"select status || id as id, amount from ({OPEN}) order by 1", "key: id", [10, 20]),
+        (
+            'with lines as (from lines qualify row_number() over (partition by id order by "at") = 1) '
+            + OPEN,
+            "key: id",
+            [10],
+        ),
+    ],
+    ids=["grouped", "a wider key", "an older row", "a computed key", "settled in the query"],
+)
+def test_a_query_that_is_run_whole_loads_where_no_row_is_outdated(project, query, fact, expected):
+    whole(project, query, fact)
+    project.load()
+    project.write("in/2.csv", HEADER, "2,cancelled,20,0")
+    project.load()
+    assert amounts(project) == expected
