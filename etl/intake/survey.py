@@ -1,6 +1,7 @@
 """Which of a source's files have to be read: the new and the changed, but not copies or renamed ones."""
 
 import hashlib
+from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -51,21 +52,35 @@ class Survey:
         )
 
     def _follow_renamings(self) -> None:
-        """A file's rows go with its content, when another name has that and its own name no longer does."""
-        heirs: dict[str, list[str]] = {}
-        for name, file in self._now.items():
-            if name not in self._before or self._before[name].series is None:
-                heirs.setdefault(file.digest, []).append(name)
+        """A file's rows go with its content, when another name has that and its own name no longer does.
+
+        A name that is given up may take on another file's rows in turn, as when logs are rotated.
+        """
+        owners = {name: file for name, file in self._before.items() if file.series is not None}
+        by_digest: dict[str, list[str]] = {}
+        for name, file in owners.items():
+            by_digest.setdefault(file.digest, []).append(name)
+        heirs = deque(name for name in self._now if name not in owners)
         renamed = []
-        for name, file in self._before.items():
-            if file.series is None or not heirs.get(file.digest):
-                continue
-            if name in self._now and _digest(self.paths[name], file.stamp[0]) == file.digest:
-                continue
-            heir = heirs[file.digest].pop(0)
-            self.known[heir] = self.known.pop(name)
-            renamed.append(f"{heir} (as {name})")
+        while heirs:
+            heir = heirs.popleft()
+            earlier = by_digest.get(self._now[heir].digest, [])
+            if former := next((name for name in earlier if not self._still_holds(name)), None):
+                earlier.remove(former)
+                self.known[heir] = self.known.pop(former)
+                renamed.append(f"{heir} (as {former})")
+                if former in self._now:
+                    heirs.append(former)
         self._note(renamed, "loaded already under another name")
+
+    def _still_holds(self, name: str) -> bool:
+        """Whether the file has what it had, perhaps with more after it."""
+        if name not in self._now:
+            return False
+        before = self._before[name]
+        return before.digest == self._now[name].digest or before.digest == _digest(
+            self.paths[name], before.stamp[0]
+        )
 
     def _choose(self, reread: bool) -> None:
         run = self._run
