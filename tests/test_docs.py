@@ -1,19 +1,16 @@
 """The docs' commands run, their links lead somewhere, and what is generated is up to date."""
 
 import json
-import os
 import re
+import shlex
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import jsonschema
 import pytest
 import yaml
 
 import starlode
-from starlode.cli.main import COMMANDS
+from starlode.cli.main import COMMANDS, main
 from tools.reference import ROOT, generated_files
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -39,17 +36,13 @@ def shop(tmp_path_factory):
 
 
 @pytest.mark.parametrize("page", filter(commands, PAGES), ids=name)
-def test_the_commands_of_a_page_run_in_order_on_the_demo(page, shop, tmp_path):
-    project = shutil.copytree(shop, tmp_path / "shop")
-    environment = os.environ | {
-        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
-        "XDG_STATE_HOME": str(tmp_path),
-    }
+def test_the_commands_of_a_page_run_in_order_on_the_demo(page, shop, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(shop, tmp_path / "shop"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
     for command in commands(page):
-        done = subprocess.run(
-            command, shell=True, cwd=project, env=environment, capture_output=True, text=True
-        )
-        assert done.returncode == 0, f"{command}\n{done.stderr}"
+        with pytest.raises(SystemExit) as ended:
+            main(shlex.split(command, comments=True)[1:])
+        assert not ended.value.code, command
 
 
 def test_the_python_of_the_tutorial_runs(shop, monkeypatch):
