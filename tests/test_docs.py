@@ -35,7 +35,7 @@ def shop(tmp_path_factory):
     return starlode.demo(tmp_path_factory.mktemp("docs") / "shop").project
 
 
-@pytest.mark.parametrize("page", filter(commands, PAGES), ids=name)
+@pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=name)
 def test_the_commands_of_a_page_run_in_order_on_the_demo(page, shop, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(shop, tmp_path / "shop"))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
