@@ -57,6 +57,9 @@ class Search:
 
     `dimensions` lists the indices in `levels` of each dimension, coarsest first. `counts` is how
     many facts each row stands for.
+
+    With `start`, the only cells are those that roll up that many of the first `dimensions` and not the
+    next. Each cell has one such number, and the apex has that of all.
     """
 
     def __init__(
@@ -68,9 +71,11 @@ class Search:
         *,
         closed: bool = False,
         max_dimensions: int | None = None,
+        start: int | None = None,
     ) -> None:
-        # Wide dimensions come first: they prune soonest, and leave the most rows to merge.
-        dimensions = sorted(dimensions, key=lambda chain: -max(levels[level].size for level in chain))
+        if start is None:
+            dimensions = widest_first(dimensions, [level.size for level in levels])
+        self._start = start
         binding = [level for chain in dimensions for level in chain]
         self._lanes = [Lane("sum", counts, 1), *lanes]
         kinds = {
@@ -137,6 +142,9 @@ class Search:
         plan = self._plan._replace(least=least, keeps_cells=keep)
         tasks = [(-1, 0, 1)]
         firsts = [0, *np.unique(plan.next_dimension)[:-1].tolist()] if plan.max_dimensions else []
+        if self._start is not None:
+            firsts = firsts[self._start : self._start + 1]
+            tasks = [] if firsts else tasks
         for place, level in enumerate(firsts):
             # Most cells lie below the first dimensions, and each part reads all the rows.
             parts = max(1, min(CORES >> place // 2, len(self._rows) // _ROWS_A_PART))
@@ -148,6 +156,11 @@ class Search:
 
         found = on_all_cores(run, range(len(tasks)), budget=budget)
         return None if budget.exceeded else found
+
+
+def widest_first(dimensions: Sequence[Sequence[int]], sizes: Sequence[int]) -> list[Sequence[int]]:
+    """The order in which to bind dimensions: wide ones prune soonest, and leave the most rows to merge."""
+    return sorted(dimensions, key=lambda chain: -max(sizes[level] for level in chain))
 
 
 def _bits(slots: Array, words: int) -> Array:

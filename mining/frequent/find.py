@@ -8,7 +8,7 @@ from starlode.mining.frequent.log import Itemsets, Logs, single_entry
 from starlode.mining.frequent.node import Goal
 from starlode.mining.frequent.ranks import rank
 from starlode.mining.frequent.request import Kind, Request
-from starlode.mining.frequent.search import search
+from starlode.mining.frequent.search import deal, search
 from starlode.mining.inputs.baskets import Baskets
 from starlode.mining.kernels import Array
 
@@ -46,8 +46,10 @@ class Finder:
 
         parts: list[tuple[Array, float]] | None = []
         if len(frequent) and len(required) < request.max_size:
-            ranked = rank(baskets, frequent, whole=request.kind != Kind.FREQUENT)
-            parts = search(ranked, goal, limit, compact=top is not None)
+            codes = frequent[np.argsort(-baskets.counts[frequent], kind="stable")].astype(np.int32)
+            tasks = deal(len(codes), int(baskets.counts[codes].sum()))
+            ranked = rank(baskets.items, baskets.counts, codes, whole=request.kind != Kind.FREQUENT)
+            parts = search(ranked, tasks, goal, limit, compact=top is not None)
         if parts is None:
             return None
         # The search starts from one item beyond the required ones, so it never meets them alone.

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starlode.mining.inputs.baskets import Baskets
 from starlode.mining.kernels import CORES, Array, allocate, kernel, on_all_cores, signed, spans
+from starlode.mining.lists import Lists
 
 STRIDE = 8  # items are copied so many at a time, and arrays of them have that many to spare
 
@@ -22,34 +22,34 @@ class Ranked(NamedTuple):
     """
 
     codes: Array  # what the result calls each rank
-    lines: int
     bitmaps: Array  # as in a projection
     items: Array  # ascending within a basket
     occurrences: Array  # the stretch of `items` that the search for one first item reads of one basket
     bounds: Array  # [block, rank]: where the rank's occurrences start; they end where the next rank's do
 
 
-def rank(baskets: Baskets, frequent: Array, *, whole: bool) -> Ranked:
-    """An occurrence is the `whole` basket, or else its items that outrank the first."""
-    codes = frequent[np.argsort(-baskets.counts[frequent], kind="stable")].astype(np.int32)
-    ranks = np.full(len(baskets.counts), len(codes), np.uint32)
+def rank(baskets: Lists, counts: Array, codes: Array, *, whole: bool) -> Ranked:
+    """Rank the items as `codes` lists them, given the `counts` of all items in `baskets`.
+
+    An occurrence is the `whole` basket, or else its items that outrank the first.
+    """
+    ranks = np.full(len(counts), len(codes), np.uint32)
     ranks[codes] = np.arange(len(codes))
-    starts, items = baskets.items
-    lines = int(baskets.counts[codes].sum())
-    if lines >= _DENSE * len(codes) * baskets.total:
-        bitmaps = np.zeros((len(codes) + 1, (baskets.total + 63) // 64), np.int64)
+    starts, items = baskets
+    if counts[codes].sum() >= _DENSE * len(codes) * baskets.length:
+        bitmaps = np.zeros((len(codes) + 1, (baskets.length + 63) // 64), np.int64)
         words = spans(bitmaps.shape[1], least=1, most=min(CORES, len(items) // _LINES_IN_CACHE))
         on_all_cores(lambda span: _set_bits(starts, items, ranks, *span, bitmaps), words)
         nothing = np.empty(0, np.uint32), np.empty(0, _OCCURRENCE), np.empty((0, 0), np.int64)
-        return Ranked(codes, lines, bitmaps[:-1], *nothing)
+        return Ranked(codes, bitmaps[:-1], *nothing)
 
     most = min(
         max(CORES, len(items) // _LINES_IN_CACHE), len(items) // max(_LINES_WORTH_A_THREAD, 4 * len(codes))
     )
-    blocks = spans(baskets.total, least=1, most=most)
+    blocks = spans(baskets.length, least=1, most=most)
     room = allocate(len(items) + STRIDE, np.uint32), allocate(len(items), _OCCURRENCE)
     ranked = Ranked(
-        codes, lines, np.empty((0, 0), np.int64), *room, np.zeros((len(blocks), len(codes) + 3), np.int64)
+        codes, np.empty((0, 0), np.int64), *room, np.zeros((len(blocks), len(codes) + 3), np.int64)
     )
 
     def sort(block: int) -> None:

@@ -24,23 +24,31 @@ _ITEMS_A_RESULT = 32
 _PROGRESS = np.dtype([("depth", np.int64), ("logged", np.int64), ("shared", np.int64), ("spent", np.float64)])
 
 
-def search(ranked: Ranked, goal: Goal, limit: int, *, compact: bool) -> list[tuple[Array, float]] | None:
-    """Logs of the itemsets that meet `goal`, each with how many it has; None if more than `limit`.
+def deal(ranks: int, lines: int) -> list[Array]:
+    """The ranks of each task's first items. Itemsets of one count come in this order of their first items."""
+    tasks = min(_TASKS, ranks, lines // _LINES_A_TASK + 1)
+    return [np.arange(task, ranks, tasks) for task in range(tasks)]
+
+
+def search(
+    ranked: Ranked, tasks: list[Array], goal: Goal, limit: int, *, compact: bool
+) -> list[tuple[Array, float]] | None:
+    """Each task's log of the itemsets that meet `goal`, with how many it has; None if all pass `limit`.
 
     A long itemset counts as several. If the log is to stay `compact`, each entry counts as one.
+    What is logged under a first item depends only on the ranks and on the baskets that hold the item.
     """
-    tasks = min(_TASKS, len(ranked.codes), ranked.lines // _LINES_A_TASK + 1)
-    budget = Budget(tasks, limit)
+    budget = Budget(len(tasks), limit)
 
     def run(task: int) -> Array:
-        return _search(ranked, goal, task, tasks, compact, budget.spent)
+        return _search(ranked, goal, tasks[task], task, compact, budget.spent)
 
-    logs = on_all_cores(run, range(tasks), budget=budget)
+    logs = on_all_cores(run, range(len(tasks)), budget=budget)
     return None if budget.exceeded else list(zip(logs, budget.spent[:-1], strict=True))
 
 
 @kernel
-def _search(ranked: Ranked, goal: Goal, task: int, tasks: int, compact: bool, spent: Array) -> Array:
+def _search(ranked: Ranked, goal: Goal, firsts: Array, task: int, compact: bool, spent: Array) -> Array:
     ranks = len(ranked.codes)
     scratch = Scratch(
         np.zeros(ranks + 1, np.int64), np.zeros(ranks + 1, np.uint32), np.zeros(ranks // 64 + 1, np.int64)
@@ -53,7 +61,7 @@ def _search(ranked: Ranked, goal: Goal, task: int, tasks: int, compact: bool, sp
     progress = np.zeros(1, _PROGRESS)
     state = progress[0]
 
-    for first in range(task, ranks, tasks):
+    for first in firsts:
         if exhausted(spent):
             break
         projection = project(ranked, first, goal.min_count, scratch)
