@@ -9,7 +9,8 @@ from starlode.cube.aggregates.stored import as_sources
 from starlode.cube.binding.bind import bind
 from starlode.cube.bound import BoundQuery
 from starlode.cube.catalog import Catalog
-from starlode.cube.engine import Engine, Files
+from starlode.cube.engine import Engine
+from starlode.cube.holding import Files
 from starlode.cube.members import StoredMembers
 from starlode.cube.plan import Branch, Plan
 from starlode.cube.prune import needed_files
@@ -57,12 +58,20 @@ class Cube:
         ]:
             record(self.snapshot.folder, asked)
         files = needed_files(planned.plan, self.catalog)
-        return self.result(planned.rendered, planned.plan.query.notes, files)
+        return self.result(planned.rendered, planned.plan.query.notes, files, plain=planned.plan.is_plain)
 
-    def result(self, rendered: Rendered, notes: Iterable[str] = (), files: Files | None = None) -> Result:
-        return Result(
-            partial(self.engine.relation, rendered.sql, rendered.tables, files), rendered.fields, notes
-        )
+    def result(
+        self,
+        rendered: Rendered,
+        notes: Iterable[str] = (),
+        files: Files | None = None,
+        *,
+        plain: bool = False,
+    ) -> Result:
+        statement = rendered.sql, rendered.tables, files
+        relation = partial(self.engine.relation, *statement, plain=plain)
+        started = partial(self.engine.started, *statement, plain=plain)
+        return Result(relation, rendered.fields, notes, started=started)
 
     def _asked(self, branch: Branch) -> Asked:
         wanted = needs(branch, self.catalog)

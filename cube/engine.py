@@ -1,172 +1,99 @@
-"""The DuckDB database in which one snapshot's cube queries run.
+"""Where one snapshot's cube queries run.
 
-A table starts as a view of its Parquet files, which is all that one command needs. A process that
-goes on asking gets its tables read into memory, with their members as integer codes. A thread does
-that while the queries go on, smallest table first, within a share of the memory limit.
+Over a small table, DuckDB spends less time on the rows than on optimising the statement and handing
+it to threads. So a process that goes on asking gets a second database for plain statements on small
+tables, which has one thread and few optimisers. That answers in about half the time.
 """
 
-import atexit
 import threading
-import weakref
-from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
+import warnings
+from collections.abc import Collection
 from typing import Any
 
 import duckdb
 
-from starlode.cube.codes import GROUP_ON_CODES, coded, measure_values
-from starlode.warehouse.connection import Connection, connect, cursor, reading
-from starlode.warehouse.quoting import identifier
-from starlode.warehouse.store.manifest import DataFile
+from starlode.cube.codes import GROUP_ON_CODES
+from starlode.cube.holding import LONG_LIVED, Files, Holder
+from starlode.warehouse.connection import Connection, connect, reading
+from starlode.warehouse.quoting import literal
 from starlode.warehouse.store.snapshot import Snapshot
 
-LONG_LIVED = 12  # statements, after which tables are held; and reads of a fact, after which it is
-MEMORY_SHARE = 0.3  # of DuckDB's limit
+SMALL_ROWS = 600_000  # in all the tables of a statement
 
-_BYTES_PER_VALUE = 7  # in memory, on average
-_LARGE_FACT = 2_000_000
-_ROWS_PER_VALUE = 4  # a fact with so many rows for each value in a dimension repays coding it at once
+# Of DuckDB's memory limit, for the tables that each database holds.
+_MAIN_SHARE = 0.3
+_QUICK_SHARE = 0.1
 
-_UNITS = {"bytes": 0, "KiB": 1, "MiB": 2, "GiB": 3, "TiB": 4, "PiB": 5}
-
-Files = Mapping[str, Sequence[DataFile]]  # for some tables, the only files that a statement needs
+# What a plain statement gains by. Each of some thirty others only costs it a walk of the plan.
+_PLAIN_OPTIMIZERS = (
+    *("expression_rewriter", "in_clause", "filter_pushdown", "unused_columns", "cte_inlining"),
+    *("build_side_probe_side", "join_filter_pushdown", "statistics_propagation", "top_n"),
+)
 
 
 class Engine:
-    """Safe to share between threads."""
+    """Safe to share between threads. Use what it gives inside `reading()`."""
 
     def __init__(self, snapshot: Snapshot, summaries: Collection[str] = ()) -> None:
         """`summaries` are worth holding even before a query reads them."""
-        self._snapshot, self._summaries = snapshot, summaries
-        self._tables = snapshot.manifest.tables
-        self._facts = {fact.table for fact in snapshot.star.facts.values()}
-        self._connection = connect()
-        self._connection.execute(f"SET GLOBAL parquet_metadata_cache = true; {GROUP_ON_CODES}")
-        self._lock = threading.Lock()  # over the catalog and all below
-        self._statements = 0
-        self._uses: Counter[str] = Counter()
-        self._views: set[str] = set()
-        self._tried: set[str] = set()
-        self._held: set[str] = set()
-        self._holder: tuple[threading.Thread, Connection] | None = None
+        self._snapshot = snapshot
+        self._small = [table for table in summaries if self._is_small([table])]
+        large = [table for table in summaries if table not in self._small]
+        connection = connect()
+        connection.execute(f"SET GLOBAL parquet_metadata_cache = true; {GROUP_ON_CODES}")
+        self._holders = [Holder(connection, snapshot, large, _MAIN_SHARE, LONG_LIVED)]  # then the quick one
+        self._lock = threading.Lock()
         self._is_retired = False
 
     def relation(
-        self, sql: str, tables: Collection[str], files: Files | None = None
+        self, sql: str, tables: Collection[str], files: Files | None = None, *, plain: bool = False
     ) -> duckdb.DuckDBPyRelation:
-        """`sql`, which reads `tables`. Use it inside `reading()`."""
-        with self._lock:
-            connection = cursor(self._connection)
-            self._statements += 1
-            if not self._held.issuperset(tables):
-                self._provide(connection, tables, files or {})
-            if self._statements >= LONG_LIVED and self._holder is None and self._next_to_hold():
-                self._start_holding()
-        return connection.sql(sql)
+        """`sql`, which reads `tables`. It is `plain` if it groups one table's rows once, by sums and such."""
+        return self._holder(tables, plain).cursor(tables, files or {}).sql(sql)
+
+    def started(
+        self, sql: str, tables: Collection[str], files: Files | None = None, *, plain: bool = False
+    ) -> duckdb.DuckDBPyRelation | Connection:
+        """The same rows, to be fetched once. That spares a small statement being parsed and bound twice."""
+        if not self._is_small(tables):
+            return self.relation(sql, tables, files)
+        warnings.filterwarnings("ignore", "Arrow output on a DB-API result", module="starlode")  # it is small
+        return self._holder(tables, plain).cursor(tables, files or {}).execute(sql)
 
     def rows(self, sql: str, tables: Collection[str]) -> list[tuple[Any, ...]]:
         with reading():
-            return self.relation(sql, tables).fetchall()
+            return self._holders[0].cursor(tables, {}).execute(sql).fetchall()
 
     def holds(self, table: str) -> bool:
-        return table in self._held
+        return any(holder.holds(table) for holder in self._holders)
 
     def settle(self) -> None:
         """Wait until the tables that are due to be held are."""
-        if (holder := self._holder) and holder[0].is_alive():
-            holder[0].join()
+        for holder in self._holders:
+            holder.settle()
 
     def retire(self) -> None:
-        """Hold no more tables, since a later snapshot has come or the process is ending."""
-        self._is_retired = True
-        while (holder := self._holder) and holder[0].is_alive():  # a fork leaves the thread behind
-            holder[1].interrupt()
-            holder[0].join(0.01)
+        """Hold no more tables, since a later snapshot has come."""
+        with self._lock:
+            self._is_retired = True
+        for holder in self._holders:
+            holder.retire()
 
-    def _provide(self, connection: Connection, tables: Collection[str], files: Files) -> None:
-        unheld = [table for table in tables if table not in self._held]
-        self._uses.update(unheld)
-        scanned = max(sum(file.rows for file in files.get(t, self._tables[t].files)) for t in tables)
-        for table in unheld:
-            if table in files:  # this connection's own view hides any other
-                select = self._snapshot.select(table, files[table])
-                connection.execute(f"CREATE TEMP VIEW {identifier(table)} AS {select}")
-                continue
-            self._define(table)
-            values = self._tables[table].rows * len(self._tables[table].columns)
-            if scanned >= max(_LARGE_FACT, _ROWS_PER_VALUE * values) and table not in self._tried:
-                self._tried.add(table)
-                with suppress(duckdb.OutOfMemoryException):  # the query itself may still fit
-                    if self._has_room(self._connection, table):
-                        self._swap(table, self._copy(self._connection, table))
+    def _is_small(self, tables: Collection[str]) -> bool:
+        return sum(self._snapshot.manifest.tables[table].rows for table in tables) <= SMALL_ROWS
 
-    def _define(self, table: str) -> None:
-        if table not in self._views:
-            select = self._snapshot.select(table)  # Ctrl-C may have come after the view was made
-            self._connection.execute(f"CREATE VIEW IF NOT EXISTS {identifier(table)} AS {select}")
-            self._views.add(table)
-
-    def _next_to_hold(self) -> str | None:
-        used = (table for table, uses in self._uses.items() if table not in self._facts or uses >= LONG_LIVED)
-        due = [table for table in (*used, *self._summaries) if table not in self._tried]
-        return None if self._is_retired else min(due, key=self._size, default=None)
-
-    def _size(self, table: str) -> int:
-        return self._tables[table].rows * len(self._tables[table].columns) * _BYTES_PER_VALUE
-
-    def _has_room(self, connection: Connection, table: str) -> bool:
-        return sum(map(self._size, (table, *self._held))) <= MEMORY_SHARE * _memory_limit(connection)
-
-    def _start_holding(self) -> None:
-        connection = cursor(self._connection)
-        thread = threading.Thread(target=self._hold_all, args=[connection], name="starlode-hold", daemon=True)
-        self._holder = thread, connection
-        _holding.add(self)
-        with suppress(RuntimeError):  # where no thread may start, the tables stay views
-            thread.start()
-
-    def _hold_all(self, connection: Connection) -> None:
-        """A table that cannot be held, for want of memory or for Ctrl-C, stays a view."""
-        while True:
-            with suppress(duckdb.Error, MemoryError):
-                with self._lock:
-                    if (table := self._next_to_hold()) is None:
-                        self._holder = None
-                        return
-                    self._tried.add(table)
-                    self._define(table)
-                    has_room = self._has_room(connection, table)
-                if has_room:
-                    copy = self._copy(connection, table)
-                    with self._lock:
-                        self._swap(table, copy)
-
-    def _copy(self, connection: Connection, table: str) -> str:
-        copy = identifier(f"copy of {table}")
-        plain = measure_values(self._snapshot.star) if table in (*self._facts, *self._summaries) else ()
-        columns = {name: kind for name, kind in self._tables[table].columns.items() if name not in plain}
-        connection.execute(f"CREATE TABLE {copy} AS {coded(connection, table, columns)}")
-        return copy
-
-    def _swap(self, table: str, copy: str) -> None:
-        """In one transaction, so that a query under way keeps the view."""
-        name = identifier(table)
-        with self._connection.cursor() as connection:
-            connection.execute(f"BEGIN; DROP VIEW {name}; ALTER TABLE {copy} RENAME TO {name}; COMMIT")
-        self._held.add(table)
+    def _holder(self, tables: Collection[str], plain: bool) -> Holder:
+        main = self._holders[0]
+        if not plain or main.statements < LONG_LIVED or not self._is_small(tables):
+            return main
+        with self._lock:
+            if len(self._holders) == 1 and not self._is_retired:
+                self._holders.append(Holder(_quick(), self._snapshot, self._small, _QUICK_SHARE, wait=0))
+        return self._holders[-1]
 
 
-def _memory_limit(connection: Connection) -> float:
-    number, unit = connection.execute("SELECT current_setting('memory_limit')").fetchall()[0][0].split()
-    return float(float(number) * 1024 ** _UNITS[unit])
-
-
-_holding: weakref.WeakSet[Engine] = weakref.WeakSet()
-
-
-@atexit.register
-def _stop_holding() -> None:
-    """DuckDB must not be at work in a thread while Python shuts down."""
-    for engine in list(_holding):
-        engine.retire()
+def _quick() -> Connection:
+    connection = connect(threads=1)
+    names = connection.execute("SELECT name FROM duckdb_optimizers()").fetchall()
+    others = ",".join(name for (name,) in names if name not in _PLAIN_OPTIMIZERS)
+    return connection.execute(f"SET disabled_optimizers = {literal(others)}")

@@ -5,6 +5,7 @@ import datetime as dt
 import msgspec
 
 from starlode.cube.bound import BoundQuery, Condition, Frame, Grouping, Leaf, Nested
+from starlode.cube.functions import FUNCTIONS
 from starlode.cube.levels import Key
 
 TOP_ROWS = "top_rows"  # the table of a statement that holds the rows kept by `top`
@@ -110,3 +111,12 @@ class Plan(_Node, frozen=True, kw_only=True):
     def branches(self) -> list[Branch]:
         tables = [*self.picks, self.cells, *([self.other] if self.other else [])]
         return [branch for cells in tables for branch in cells.all_branches()]
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether one GROUP BY of mergeable functions gives all the cells."""
+        cells, branches = self.cells, self.branches()
+        if len(branches) != 1 or cells.masked or cells.nested or cells.all_members is not None:
+            return False
+        [only] = branches
+        return not (only.periods or only.bridges) and all(FUNCTIONS[x.function].states for x in only.leaves)

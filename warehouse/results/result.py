@@ -59,8 +59,12 @@ class Result:
         rows: "Callable[[], duckdb.DuckDBPyRelation] | pa.Table",
         fields: Sequence[Field],
         notes: Iterable[str] = (),
+        *,
+        started: Callable[[], duckdb.DuckDBPyRelation | Connection] | None = None,
     ) -> None:
+        """`started` is a quicker way to the same rows, where they are all fetched at once."""
         self._rows = rows
+        self._started = started
         self.fields = tuple(fields)
         self.notes = tuple(notes)
 
@@ -95,13 +99,13 @@ class Result:
         if callable(self._rows):
             with reading():
                 rows = self._rows().materialize()
-            same._rows = lambda: rows.select("*")
+            same._rows, same._started = lambda: rows.select("*"), None
         return same
 
     def rows(self) -> list[tuple[Any, ...]]:
         """The rows as tuples of exact values; one a cell in a cross-tab."""
         with reading():
-            rows = self.relation().fetchall()
+            rows = (self._started or self.relation)().fetchall()
         shown = self._shown()
         return rows if len(shown) == len(self.fields) else [tuple(row[i] for i in shown) for row in rows]
 
@@ -112,7 +116,7 @@ class Result:
     def arrow_table(self) -> "pa.Table":
         """A column for each field."""
         with reading():
-            return self._rows().to_arrow_table() if callable(self._rows) else self._rows
+            return (self._started or self._rows)().to_arrow_table() if callable(self._rows) else self._rows
 
     def to_pandas(self) -> "pd.DataFrame":
         """A data frame; of a cross-tab, with the levels as its index and its columns."""

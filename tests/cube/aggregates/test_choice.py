@@ -4,7 +4,7 @@ import duckdb
 import pytest
 
 import starlode
-from starlode.cube import engine
+from starlode.cube import holding
 from starlode.cube.aggregates import stored
 from tests.cube.aggregates.shop import both_ways
 
@@ -84,7 +84,7 @@ def test_a_process_that_keeps_asking_gets_the_same_from_memory(wide):
     warehouse = starlode.open(wide.project)
     query = warehouse.query("revenue", by="d1.name", where="d2.kind>=g1", aggregates=False)
     from_files = query.to_arrow()
-    for _ in range(engine.LONG_LIVED):
+    for _ in range(holding.LONG_LIVED):
         assert query.to_arrow().equals(from_files)
     warehouse.cube().engine.settle()
     assert warehouse.cube().engine.holds("fact_sales")

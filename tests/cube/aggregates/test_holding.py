@@ -7,7 +7,7 @@ import duckdb
 import pytest
 
 import starlode
-from starlode.cube import engine
+from starlode.cube import holding
 from tests.cube.aggregates.shop import SALES, load_shop
 from tests.cube.projects import load
 
@@ -16,7 +16,7 @@ TEXTS = "earliest: min(buyer)\n      latest: max(upper(buyer))\n      usual: mod
 
 def held(query, warehouse):
     """The answer once all that `query` reads is in memory."""
-    for _ in range(engine.LONG_LIVED):
+    for _ in range(holding.LONG_LIVED):
         query.rows()
     warehouse.cube().engine.settle()
     assert all(map(warehouse.cube().engine.holds, warehouse.cube().plan(query.query).rendered.tables))
@@ -68,7 +68,7 @@ def test_without_its_thread_a_process_goes_on_to_the_next_snapshot(tmp_path, mon
     shop.query("lines").rows()
     with monkeypatch.context() as patch:
         patch.setattr(threading.Thread, "start", how)
-        assert all(shop.query("lines").rows() == [(5,)] for _ in range(engine.LONG_LIVED))
+        assert all(shop.query("lines").rows() == [(5,)] for _ in range(holding.LONG_LIVED))
     load_shop(tmp_path, SALES[:2])
     assert shop.query("lines").rows() == [(2,)]
 
@@ -78,9 +78,9 @@ def test_a_dimension_that_does_not_fit_is_read_from_its_files(tmp_path, monkeypa
         raise duckdb.OutOfMemoryException("Out of Memory Error: failed to allocate")
 
     load_shop(tmp_path)
-    monkeypatch.setattr(engine, "_LARGE_FACT", 0)
-    monkeypatch.setattr(engine, "_ROWS_PER_VALUE", 0)
-    monkeypatch.setattr(engine, "coded", run_out)
+    monkeypatch.setattr(holding, "_LARGE_FACT", 0)
+    monkeypatch.setattr(holding, "_ROWS_PER_VALUE", 0)
+    monkeypatch.setattr(holding, "coded", run_out)
     query = starlode.open(tmp_path).query("lines", by="product.category", aggregates=False)
     assert query.rows() == [("Drink", 1), ("Food", 4)]
 
