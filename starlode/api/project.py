@@ -1,11 +1,13 @@
 """Finding a project and reading its model."""
 
+import datetime as dt
 from pathlib import Path
 
-from starlode.warehouse.errors import UsageError
+from starlode.warehouse.errors import ModelError, UsageError
 from starlode.warehouse.model.model import MODEL_FILE, ModelFile
 from starlode.warehouse.star.star import Star
 from starlode.warehouse.store.snapshot import Snapshot
+from starlode.warehouse.store.store import Store
 
 
 def find_project(start: Path) -> Path:
@@ -20,6 +22,19 @@ def find_project(start: Path) -> Path:
         f"There is no {MODEL_FILE} in {start} or above it.",
         hint="Name the project with -C DIR, draft one with `starlode init FILE`, or try `starlode demo`.",
     )
+
+
+def is_model_edited(store: Store) -> bool:
+    """Whether the model says something other than it did at the last load. An older file is not read."""
+    path, snapshot = store.project / MODEL_FILE, store.current()
+    if snapshot is None or path.stat().st_mtime < dt.datetime.fromisoformat(snapshot.loaded_at).timestamp():
+        return False
+    from starlode.warehouse.model.parse import parse_model
+
+    try:
+        return parse_model(path)[0].model != snapshot.manifest.model
+    except ModelError:
+        return True
 
 
 def read_model(project: Path, loaded: Snapshot | None = None) -> tuple[ModelFile, Star]:

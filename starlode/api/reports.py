@@ -47,7 +47,7 @@ def report(cube: Cube, name: str, period: str | int | dt.date | None) -> ReportR
     reports = cube.catalog.model.reports
     known = next((own for own in reports if own.casefold() == name.casefold()), None)
     if known is None:
-        hint = f"{suggest(name, reports)} One that is new in the model needs a `starlode load`."
+        hint = f"{suggest(name, reports)} A new report takes effect at the next `starlode load`."
         raise UsageError(f"The model has no report {name!r}.", hint=hint)
     defined = reports[known]
     plan = plan_report(cube.catalog, defined, defined.period if period is None else str(period))

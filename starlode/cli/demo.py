@@ -8,8 +8,7 @@ from typing import Annotated
 import typer
 
 import starlode
-from starlode.cli.output import show
-from starlode.warehouse.results.result import TextFormat
+from starlode.cli.output import Rows
 from starlode.warehouse.text import printable
 
 _PIVOT = "starlode query revenue margin --by product.category --columns date.year --totals"
@@ -35,18 +34,18 @@ def demo(
 
     Example: starlode demo shop
     """
-    table: TextFormat | None = None if sys.stdout.isatty() else "table"  # a terminal's is fitted to it
+    table = Rows(format=None if sys.stdout.isatty() else "table")  # a terminal's is fitted to it
     shop = starlode.demo(folder)
     lines = shop.snapshot().manifest.tables["fact_sales"].rows
     print(f"Loaded {lines:,} order lines into {printable(str(folder))}. The shop is generated, not real.")
 
     print(f"\n$ {_PIVOT}\n")
     pivot = shop.query("revenue", "margin", by=["product.category"], columns=["date.year"], totals=True)
-    show(pivot.result(), table)
+    table.show(pivot.result())
 
     print(f"\n$ {_RULES}\n", flush=True)
     rules = shop.mine.rules(basket="sales.order_id", item="product", min_support="3%", min_confidence="85%")
-    show(rules, table)
+    table.show(rules)
 
     print("\nTry next:\n")
     for command in (f"cd {printable(shlex.quote(str(folder)))}", *NEXT_COMMANDS):

@@ -5,19 +5,18 @@ from typing import Annotated
 
 import typer
 
-from starlode.api.warehouse import Warehouse
-from starlode.cli.options import HERE, At, Project
+from starlode.cli.options import Reading
 from starlode.warehouse.progress import note
 
 
 def explore(
+    *,
     port: Annotated[
         int | None,
-        typer.Option(metavar="N", min=0, max=65535, help="By default 8742, or a free one if that is taken."),
+        typer.Option(metavar="N", min=0, max=65535, help="Default: 8742, or a free one if that is taken."),
     ] = None,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the address.")] = False,
-    snapshot: At = None,
-    project: Project = HERE,
+    reading: Reading,
 ) -> None:
     """Explore the cube in a browser on this machine.
 
@@ -28,7 +27,7 @@ def explore(
 
     from starlode.web.app import Explorer
 
-    explorer = Explorer(Warehouse(project, snapshot=snapshot), port)
+    explorer = Explorer(reading.open_to_ask(), port)
     print(explorer.url, flush=True)
     note("Ctrl-C stops the explorer.")
     if sys.stdout.isatty() and not no_browser:

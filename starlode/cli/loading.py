@@ -10,7 +10,8 @@ import msgspec
 import typer
 
 import starlode
-from starlode.cli.options import HERE, At, Format, Output, Project
+from starlode.cli.options import HERE, Project, Reading, Wait
+from starlode.cli.output import Rows
 from starlode.etl.summary import Summary
 from starlode.warehouse.errors import StarlodeError
 
@@ -22,15 +23,13 @@ def load(
     as_of: Annotated[
         str | None,
         typer.Option(
-            metavar="DATE", help="When the extracts of dimensions with history were taken. By default, now."
+            metavar="DATE", help="When the extracts of dimensions with history were taken. Default: now."
         ),
     ] = None,
     discard: Annotated[
         bool, typer.Option("--discard", help="Go on even if a change to the model discards data.")
     ] = False,
-    wait: Annotated[
-        float, typer.Option(metavar="SECONDS", min=0, help="Wait so long for another load to finish.")
-    ] = 0,
+    wait: Wait = 0,
     log: Annotated[
         Literal["text", "json"], typer.Option(help="With json, print one object a line, errors too.")
     ] = "text",
@@ -65,19 +64,16 @@ def check(project: Project = HERE) -> None:
 
 
 def rejects(
+    *,
     source: Annotated[str | None, typer.Argument(help="Only this source's.", show_default=False)] = None,
-    format: Format = None,
-    output: Output = None,
-    snapshot: At = None,
-    project: Project = HERE,
+    rows: Rows,
+    reading: Reading,
 ) -> None:
     """List the rows that were not loaded, each with its file, row, value and reason.
 
     Example: starlode rejects lines --output rejects.xlsx
     """
-    from starlode.cli.output import show
-
-    show(starlode.open(project, snapshot=snapshot).rejects(source), format, output)
+    rows.show(reading.open().rejects(source))
 
 
 def _events(summary: Summary) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from starlode.cli.groups import spread
 from starlode.warehouse.errors import BusyError, ModelError, StarlodeError, UsageError
 from starlode.warehouse.text import printable
 
@@ -26,7 +27,7 @@ COMMANDS: dict[str, dict[str, str]] = {
         "history": "operations",
         "rollback": "operations",
     },
-    "Ask": {"describe": "query", "query": "query", "aggregates": "aggregates"},
+    "Ask": {"describe": "query", "query": "query", "aggregates": "query"},
     "Step from the last query": dict.fromkeys(
         ("drill-down", "roll-up", "slice", "dice", "pivot", "drill-across", "drill-through", "back"), "steps"
     ),
@@ -58,7 +59,7 @@ def build_app(wanted: Iterable[str] = ()) -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, rich_help_panel=section)
         else:
-            app.command(name, rich_help_panel=section)(command)
+            app.command(name, rich_help_panel=section)(spread(command))
     return app
 
 

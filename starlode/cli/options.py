@@ -1,53 +1,64 @@
 """Options that many commands share."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import starlode
 from starlode.cli import completion
+from starlode.cli.groups import group
+from starlode.warehouse.progress import note
+
+if TYPE_CHECKING:
+    from starlode.api.warehouse import Warehouse
 
 HERE = Path()
 
+Texts = list[str] | None
 
-def _picture(path: Path | None) -> Path | None:
-    """A wrong name is refused before any work is done."""
-    if path is not None:
-        from starlode.warehouse.charts.chart import picture_format
 
-        picture_format(path)
-    return path
+def option(metavar: str | None, help: str, panel: str | None = None, **more: Any) -> Any:
+    """An option that is named for its parameter."""
+    return typer.Option(metavar=metavar, help=help, rich_help_panel=panel, show_default=False, **more)
+
+
+def flag(name: str, help: str, panel: str | None = None) -> Any:
+    """An option without a value. It is named here, or Typer would add a `--no-` form."""
+    return typer.Option(name, help=help, rich_help_panel=panel)
 
 
 Project = Annotated[
     Path, typer.Option("-C", "--project", metavar="DIR", help="The project's folder.", show_default=False)
 ]
-Format = Annotated[
-    Literal["table", "csv", "json", "markdown"] | None,
-    typer.Option(
-        "--format", help="By default a table at a terminal, and CSV in a pipe.", case_sensitive=False
-    ),
-]
-Output = Annotated[
-    Path | None,
-    typer.Option("--output", "-o", metavar="FILE", help="Write .csv, .json, .parquet, .xlsx or .html."),
-]
-Chart = Annotated[
-    Path | None, typer.Option("--chart", metavar="FILE", help="Also draw .png or .svg.", callback=_picture)
-]
 Where = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--where",
-        metavar="CONDITION",
-        help="level=a,b or level!=a,b or level=a..b, a named @filter, or SQL over levels. Repeats.",
+    Texts,
+    option(
+        "CONDITION",
+        "level=a,b or level!=a,b or level=a..b, a named @filter, or SQL over levels. Repeats.",
         autocompletion=completion.conditions,
     ),
 ]
-At = Annotated[
-    int | None,
-    typer.Option("--snapshot", metavar="N", help="Read this earlier snapshot, from `starlode history`."),
-]
-Explain = Annotated[
-    bool, typer.Option("--explain", help="Show the SQL and the tables that it reads, not the rows.")
-]
+Wait = Annotated[float, option("SECONDS", "Wait this long for a running load to finish.", min=0)]
+
+
+@group
+class Reading:
+    """Which warehouse a command reads."""
+
+    snapshot: Annotated[int | None, option("N", "Read this earlier snapshot, from `starlode history`.")] = (
+        None
+    )
+    project: Project = HERE
+
+    def open(self) -> "Warehouse":
+        return starlode.open(self.project, snapshot=self.snapshot)
+
+    def open_to_ask(self) -> "Warehouse":
+        """Questions are answered with the model as it was loaded, which surprises whoever has edited it."""
+        from starlode.api.project import is_model_edited
+
+        warehouse = self.open()
+        if self.snapshot is None and is_model_edited(warehouse.store):
+            note("Note: The model has changed since the last load. Run `starlode load` to apply it.")
+        return warehouse

@@ -1,71 +1,71 @@
-"""`starlode query` and `describe`."""
+"""`starlode query`, and the commands that list what there is to ask."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from starlode.api.queries import CubeQuery
-from starlode.api.warehouse import Warehouse
 from starlode.cli import completion
-from starlode.cli.options import HERE, At, Chart, Explain, Format, Output, Project, Where
-from starlode.cli.output import show
+from starlode.cli.groups import group
+from starlode.cli.options import Reading, Texts, Where, flag, option
+from starlode.cli.output import OUTPUT, Rows, RowsAndChart
 from starlode.cli.trail import Step, Trail
 from starlode.warehouse.errors import UsageError
-from starlode.warehouse.results.result import TextFormat
 from starlode.warehouse.text import printable
 
-_Repeated = list[str] | None
+
+@group
+class Answer(RowsAndChart):
+    explain: Annotated[
+        bool, flag("--explain", "Show the SQL and the tables that it reads, not the rows.", OUTPUT)
+    ] = False
+
+    def answer(self, asked: CubeQuery) -> None:
+        if not self.explain:
+            self.show(asked.result())
+        elif unused := [name for name in ("format", "output", "chart") if getattr(self, name)]:
+            raise UsageError(f"--explain runs no query, so there is nothing for --{unused[0]} to work on.")
+        else:
+            print(*map(printable, asked.explain().split("\n")), sep="\n")
 
 
-def _level_option(name: str, help_text: str) -> Any:
-    return typer.Option(name, metavar="LEVEL", help=help_text, autocompletion=completion.levels)
+def _level(help: str) -> Any:
+    return option("LEVEL", help, autocompletion=completion.levels)
 
 
 def query(
+    *,
     measures: Annotated[
         list[str],
         typer.Argument(help="Measures, formulas, or a named @query.", autocompletion=completion.measures),
     ],
-    by: Annotated[_Repeated, _level_option("--by", "A level down the side. Repeats.")] = None,
-    columns: Annotated[_Repeated, _level_option("--columns", "A level across the top. Repeats.")] = None,
+    by: Annotated[Texts, _level("A level down the side. Repeats.")] = None,
+    columns: Annotated[Texts, _level("A level across the top. Repeats.")] = None,
     where: Where = None,
-    having: Annotated[
-        _Repeated, typer.Option(metavar="CONDITION", help='Keep cells by their measures: "orders >= 20".')
-    ] = None,
+    having: Annotated[Texts, option("TEST", 'Keep cells by their measures: "orders >= 20". Repeats.')] = None,
     keep: Annotated[
-        _Repeated, typer.Option(metavar="TEST", help='Pick members by a measure: "customer: revenue > 1000".')
+        Texts, option('"LEVEL: TEST"', 'Pick members by a measure: "customer: revenue > 1000". Repeats.')
     ] = None,
     sort: Annotated[
-        _Repeated, typer.Option(metavar="NAME", help="A measure or level; --sort=-profit sorts downwards.")
+        Texts, option("NAME", "A measure or level; --sort=-profit sorts downwards. Repeats.")
     ] = None,
-    top: Annotated[
-        int | None, typer.Option(metavar="N", help="Keep the first N rows; by default the largest.")
-    ] = None,
-    per: Annotated[_Repeated, _level_option("--per", "Count --top within each member of this level.")] = None,
-    other: Annotated[
-        bool, typer.Option("--other", help="Gather what --top and --having leave out into one row.")
-    ] = False,
-    totals: Annotated[bool, typer.Option("--totals", help="Add subtotals and a total.")] = False,
-    show_empty: Annotated[bool, typer.Option("--show-empty", help="Add members without facts.")] = False,
+    top: Annotated[int | None, option("N", "Keep the first N rows; without --sort, the largest.")] = None,
+    per: Annotated[Texts, _level("Count --top within each member of this level. Repeats.")] = None,
+    other: Annotated[bool, flag("--other", "Gather what --top and --having leave out into one row.")] = False,
+    totals: Annotated[bool, flag("--totals", "Add subtotals and a total.")] = False,
+    show_empty: Annotated[bool, flag("--show-empty", "Add members without facts.")] = False,
     whole_periods: Annotated[
-        bool, typer.Option("--whole-periods", help="Compare a partial period as if it were whole.")
+        bool, flag("--whole-periods", "Compare a partial period as if it were whole.")
     ] = False,
-    no_aggregates: Annotated[
-        bool, typer.Option("--no-aggregates", help="Read the facts themselves.")
-    ] = False,
-    explain: Explain = False,
-    format: Format = None,
-    output: Output = None,
-    chart: Chart = None,
-    snapshot: At = None,
-    project: Project = HERE,
+    no_aggregates: Annotated[bool, flag("--no-aggregates", "Read the facts themselves.")] = False,
+    answer: Answer,
+    reading: Reading,
 ) -> None:
     """Ask the cube for measures by levels.
 
     Example: starlode query revenue margin --by product.category --columns date.year --totals
     """
-    warehouse = Warehouse(project, snapshot=snapshot)
+    warehouse = reading.open_to_ask()
     asked = warehouse.query(
         *measures,
         by=by or (),
@@ -82,33 +82,29 @@ def query(
         whole_periods=whole_periods,
         aggregates=not no_aggregates,
     )
-    answer(asked, explain, format, output, chart)
-    Trail(warehouse.project).add(Step(asked.query, snapshot))
-
-
-def answer(
-    asked: CubeQuery, explain: bool, format: TextFormat | None, output: Path | None, chart: Path | None
-) -> None:
-    if explain and chart:
-        raise UsageError("--explain runs no query, so there is nothing for --chart to draw.")
-    if explain:
-        print(*map(printable, asked.explain().split("\n")), sep="\n")
-    else:
-        show(asked.result(), format, output, chart)
+    answer.answer(asked)
+    Trail(warehouse.project).add(Step(asked.query, reading.snapshot))
 
 
 def describe(
+    *,
     name: Annotated[
         str | None,
         typer.Argument(help="A fact, dimension, measure or level.", autocompletion=completion.levels),
     ] = None,
-    format: Format = None,
-    output: Output = None,
-    snapshot: At = None,
-    project: Project = HERE,
+    rows: Rows,
+    reading: Reading,
 ) -> None:
     """List the measures and levels, or a level's members.
 
     Example: starlode describe product.category
     """
-    show(Warehouse(project, snapshot=snapshot).describe(name), format, output)
+    rows.show(reading.open_to_ask().describe(name))
+
+
+def aggregates(rows: Rows, reading: Reading) -> None:
+    """List the stored aggregates, with their sizes and how many queries each answered.
+
+    Example: starlode aggregates
+    """
+    rows.show(reading.open().aggregates())

@@ -5,29 +5,30 @@ from typing import Annotated
 
 import typer
 
-from starlode.api.warehouse import Warehouse
-from starlode.cli.options import HERE, At, Project
+from starlode.cli.options import Reading
 from starlode.warehouse.progress import note, progress
 
 
 def report(
+    *,
     name: Annotated[str, typer.Argument(help="A report named in the model.")],
     period: Annotated[
         str | None,
-        typer.Option("--period", metavar="PERIOD", help="Such as 2011-11, 2011-Q3 or 'last month'."),
+        typer.Option(
+            "--period", metavar="PERIOD", help="Such as 2025-11, 'Nov 2025', 2025-Q3 or 'last month'."
+        ),
     ] = None,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="Write .xlsx or .html. Default: NAME.html."),
     ] = None,
-    snapshot: At = None,
-    project: Project = HERE,
+    reading: Reading,
 ) -> None:
     """Run a report's queries on one snapshot, into a workbook or a page with charts.
 
     Example: starlode report monthly --period 2025-11 --output november.xlsx
     """
-    found = Warehouse(project, snapshot=snapshot).report(name, period=period)
+    found = reading.open_to_ask().report(name, period=period)
     path = output or Path(f"{name}.html")
     with progress(f"Writing {path}"):
         notes = found.write(path)

@@ -7,37 +7,34 @@ from typing import Annotated
 import typer
 
 import starlode
-from starlode.cli.options import HERE, At, Format, Output, Project
-from starlode.cli.output import show
+from starlode.cli.options import HERE, Project, Reading
+from starlode.cli.output import Rows
 from starlode.warehouse.progress import note
 from starlode.warehouse.text import counted
 
 
 def sql(
     statement: Annotated[str, typer.Argument(help="One query in DuckDB's SQL, or - to read it from stdin.")],
-    format: Format = None,
-    output: Output = None,
-    snapshot: At = None,
-    project: Project = HERE,
+    rows: Rows,
+    reading: Reading,
 ) -> None:
     """Run read-only SQL over the star. SHOW TABLES lists what there is.
 
     Example: starlode sql "SELECT date_year, sum(revenue) FROM sales GROUP BY ALL ORDER BY ALL"
     """
     text = sys.stdin.read() if statement == "-" else statement
-    show(starlode.open(project, snapshot=snapshot).sql(text), format, output)
+    rows.show(reading.open_to_ask().sql(text))
 
 
 def export(
     file: Annotated[Path, typer.Argument(metavar="FILE.duckdb", help="The file to write.")],
-    snapshot: At = None,
-    project: Project = HERE,
+    reading: Reading,
 ) -> None:
     """Write the star as a self-contained DuckDB file, with primary and foreign keys.
 
     Example: starlode export shop.duckdb
     """
-    rows = starlode.open(project, snapshot=snapshot).export(file)
+    rows = reading.open_to_ask().export(file)
     note(f"Wrote {file}: {counted(len(rows), 'table')}, {counted(sum(rows.values()), 'row')}.")
 
 

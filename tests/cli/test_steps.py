@@ -3,6 +3,7 @@
 import csv
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -203,3 +204,19 @@ def test_the_shell_completes_measures_levels_and_members(typed, offered):
     command = [sys.executable, "-c", "from starlode.cli.main import main; main()"]
     found = subprocess.run(command, env=os.environ | asking, capture_output=True, text=True, check=True)
     assert set(offered) <= set(found.stdout.split()) if offered else not found.stdout.split()
+
+
+def test_an_edit_to_the_model_that_is_not_loaded_is_pointed_out(shop, run, tmp_path):
+    model = shutil.copytree(shop.project, tmp_path / "copy") / "starlode.yaml"
+    query = f"query units -C {model.parent}"
+    model.write_text(model.read_text() + "# only a comment\n")
+    assert run(query)[1] == ""
+    model.write_text(model.read_text().replace("revenue - cost", "revenue - 2 * cost"))
+    assert "Run `starlode load`" in run(query)[1]
+    assert run(f"{query} --snapshot 1")[1] == ""
+
+
+def test_an_option_that_would_do_nothing_is_refused(run):
+    assert "nothing for --output" in run("query units --explain --output x.csv", 2)[1]
+    assert "A file has no" in run("mine profile --from x.csv --snapshot 1", 2)[1]
+    assert "no snapshot 99" in run("mine profile --snapshot 99", 2)[1]

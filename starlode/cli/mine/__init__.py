@@ -1,26 +1,15 @@
-"""`starlode mine`: one module for each method, which holds a function of the method's name."""
-
-from importlib import import_module
+"""`starlode mine`: a command for each method."""
 
 import typer
 
-METHODS = (
-    "itemsets",
-    "rules",
-    "baskets",
-    "sequences",
-    "iceberg",
-    "gradients",
-    "profile",
-    "contrast",
-    "why",
-    "classify",
-    "regress",
-    "cluster",
-    "outliers",
-    "forecast",
-)
+from starlode.cli.mine import analyses, cubes, patterns
+from starlode.cli.mine.method import command
 
 mine = typer.Typer(no_args_is_help=True, help="Find patterns in the warehouse, or in a file with --from.")
-for _name in METHODS:
-    mine.command(_name)(getattr(import_module(f"{__name__}.{_name}"), _name))
+for _section, _methods in {
+    "Baskets and sequences": patterns.METHODS,
+    "Cells of the cube": cubes.METHODS,
+    "Analyses": analyses.METHODS,
+}.items():
+    for _method in _methods:
+        mine.command(_method.miner(), rich_help_panel=_section)(command(_method))
