@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from starlode.etl.rows import equal, matching
+from starlode.etl.rows import as_texts, equal, matching
 from starlode.etl.run import Run
-from starlode.warehouse.quoting import identifier, identifiers
+from starlode.warehouse.quoting import identifiers
 from starlode.warehouse.text import counted
 
 _EXAMPLES = 3
@@ -14,13 +14,14 @@ _VALUE_LENGTH = 60
 def is_ascending(run: Run, rows: str, key: Sequence[str]) -> bool:
     """Whether each row's key is greater than the one before it, as in most exports of a table.
 
-    That shows the keys to be unique at a thirtieth of the cost of grouping them.
+    That shows the keys to be unique at a thirtieth of the cost of grouping them. Remote rows have no order.
     """
+    if run.engine.is_remote(rows):
+        return False
     value = f"({identifiers(key)})"
     steps = f"SELECT {value} > lag({value}) OVER () AS _rises FROM ({rows})"
-    return not run.fetch(
-        f"FROM ({steps}) WHERE _rises IS NOT TRUE LIMIT 1 OFFSET 1"
-    )  # the first has none before it
+    # The first row has none before it.
+    return not run.fetch(f"FROM ({steps}) WHERE _rises IS NOT TRUE LIMIT 1 OFFSET 1")
 
 
 def sharing_a_key(run: Run, rows: str, key: Sequence[str]) -> str | None:
@@ -63,11 +64,11 @@ def find_conflicts(
     if not conflicts:
         return None
     first = f"FROM {table} ORDER BY _id LIMIT {_EXAMPLES}"
-    texts = ", ".join(f"CAST(a.{identifier(column)} AS VARCHAR)" for column in (*key, *columns))
-    found = run.fetch(
-        f"SELECT a._id, {texts} FROM ({variants}) AS a JOIN ({first}) AS b "
-        f"ON {equal(key)} AND a._id IN (b._id, b._other) ORDER BY b._id, a._id"
+    examples = run.engine.local(
+        f"SELECT a.*, b._id AS _first FROM ({variants}) AS a JOIN ({first}) AS b "
+        f"ON {equal(key)} AND a._id IN (b._id, b._other)"
     )
+    found = run.fetch(f"SELECT _id, {as_texts([*key, *columns])} FROM ({examples}) ORDER BY _first, _id")
     lines = []
     for (one_id, *one), (other_id, *other) in zip(found[::2], found[1::2], strict=True):
         parts = zip(key.values(), one, strict=False)

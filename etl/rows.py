@@ -42,6 +42,16 @@ def named(expressions: Mapping[str, str]) -> str:
     return ", ".join(f"{sql} AS {identifier(name)}" for name, sql in expressions.items())
 
 
+def typed(columns: Mapping[str, str]) -> str:
+    """A select list of `columns`, each cast to its type."""
+    return named({name: f"CAST({identifier(name)} AS {kind})" for name, kind in columns.items()})
+
+
+def as_texts(columns: Iterable[str]) -> str:
+    """A select list of `columns` as a message shows them."""
+    return ", ".join(f"CAST({identifier(name)} AS VARCHAR)" for name in columns)
+
+
 def numbered(prefix: str, expressions: Iterable[str]) -> dict[str, str]:
     """Working names for `expressions`."""
     return {f"_{prefix}_{number}": sql for number, sql in enumerate(expressions, 1)}

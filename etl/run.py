@@ -2,7 +2,7 @@
 
 import datetime as dt
 import hashlib
-import itertools
+import math
 import re
 import zoneinfo
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,6 +13,7 @@ from typing import Any
 import duckdb
 import msgspec
 
+from starlode.etl.engine import Engine
 from starlode.etl.lineage import file_and_row
 from starlode.etl.state import DimensionState, LoadState, SourceState
 from starlode.etl.summary import SourceSummary
@@ -63,14 +64,18 @@ class Run:
         self.years: dict[str, set[int]] = {}
         self.summaries = {name: SourceSummary(name=name) for name in self.model.sources}
         self.notes: list[str] = []
-        self._numbers = itertools.count(1)
+        self.spark: Engine | None = None
 
     @property
     def connection(self) -> Connection:
         return self.workers.connection
 
+    @property
+    def engine(self) -> Engine:
+        return self.spark or Engine(self.connection)
+
     def fetch(self, select: str) -> list[tuple[Any, ...]]:
-        return self.connection.execute(select).fetchall()
+        return self.engine.fetch(select)
 
     def count(self, select: str) -> int:
         return int(self.fetch(f"SELECT count(*) FROM ({select})")[0][0])
@@ -79,12 +84,10 @@ class Run:
         return columns_of(self.connection, select)
 
     def temporary(self, select: str) -> tuple[str, int]:
-        """Compute `select` once. Returns the name of the table that holds its rows, and their number."""
-        name = f"_load_step_{next(self._numbers)}"
-        [(rows,)] = self.fetch(f"CREATE TABLE {name} AS {select}")
-        return name, rows
+        return self.engine.temporary(select)
 
     def keep(self, select: str) -> str:
+        """Compute `select` once, and return a SELECT of the result."""
         return f"FROM {self.temporary(select)[0]}"
 
     def keep_any(self, select: str) -> str | None:
@@ -98,23 +101,24 @@ class Run:
 
     def write(
         self, table: str, select: str, ranges: Sequence[str] = (), dictionary_limit: int | None = None
-    ) -> DataFile:
-        """Record the least and greatest value of the keys `ranges`."""
-        return self.draft.write(
-            _folder(table),
+    ) -> tuple[DataFile, ...]:
+        """Write one file, or several on a cluster, each with the least and greatest of its `ranges`."""
+        file = self.draft.write(
+            folder_of(table),
             select,
             date_keys=ranges,
             dictionary_limit=dictionary_limit,
             connection=self.connection,
         )
+        return (file,)
 
     def replace(self, table: str, select: str) -> None:
-        self.tables[table] = Table(columns=self.columns(select), files=(self.write(table, select),))
+        self.tables[table] = Table(columns=self.columns(select), files=self.write(table, select))
 
     def append(self, name: str, table: Table, select: str) -> Table:
-        """Write `select` as one more file of a log, such as a source's copy."""
-        file = self.write(name, select, dictionary_limit=_LOG_DICTIONARY)
-        return msgspec.structs.replace(table, files=(*table.files, file)) if file.rows else table
+        """Write `select` at the end of a log, such as a source's copy."""
+        files = self.write(name, select, dictionary_limit=_LOG_DICTIONARY)
+        return msgspec.structs.replace(table, files=(*table.files, *(file for file in files if file.rows)))
 
     def compacted(self, name: str, table: Table) -> Table:
         if not (small := small_files(table.files)):
@@ -171,13 +175,18 @@ def columns_of(connection: Connection, select: str) -> dict[str, str]:
     return {name: stored.get(kind, kind) for name, kind in zip(relation.columns, kinds, strict=True)}
 
 
+def rows_per_file(rows: int) -> int:
+    """The size of the fewest equal files that hold `rows`."""
+    return math.ceil(rows / math.ceil(rows / FILE_ROWS)) if rows else 0
+
+
 def small_files(files: Sequence[DataFile]) -> list[DataFile]:
     """The files to merge now, if any."""
     small = [file for file in files if file.rows < FILE_ROWS // 2]
     return small if len(small) >= SMALL_FILES else []
 
 
-def _folder(table: str) -> str:
+def folder_of(table: str) -> str:
     """A source may have any name, and a folder may not."""
     kind, _, name = table.partition("/")
     if name and not re.fullmatch(r"\w{1,60}", name):

@@ -1,7 +1,7 @@
 """The members of the previous load, in the shape that the model now gives the dimension."""
 
 from starlode.etl.dimensions.members import Members
-from starlode.etl.rows import named
+from starlode.etl.rows import named, with_ids
 from starlode.etl.run import Run
 from starlode.etl.values import EARLIEST, as_key
 from starlode.warehouse.quoting import identifier
@@ -56,7 +56,10 @@ def carry_over(run: Run, members: Members, source_rows: str | None) -> None:
         values |= {column: f"a.{column}" for column in first} if old.tracked else first
     elif old.tracked:
         rows += " AND is_current"
-    origins = f" LEFT JOIN ({source_rows}) AS b USING (_id)" if traceable else ""
+    origins = ""
+    if source_rows and traceable:
+        began = with_ids(source_rows, f"SELECT _id FROM ({rows})")
+        origins = f" LEFT JOIN ({run.engine.local(began)}) AS b USING (_id)"
     rows = f"SELECT {named(values)} FROM ({rows}) AS a{origins}"
     if dimension.tracked:
         member = f"PARTITION BY {', '.join(map(identifier, key))} ORDER BY valid_from DESC"

@@ -58,10 +58,11 @@ class Claims:
             return rows, None
         rows = self._feed.flagged(matching(rows, keys, self.key) if keys else rows)
         latest = "".join(f", max({by}) AS {by}" for by in self._latest_by.values())
-        claims = self._run.keep(
+        grouped = (
             f"SELECT {identifiers(self._values)}, _present, count(*) AS _votes, max(_id) AS _id, "
             f"max(_load) AS _load, bool_or(_again) AS _again{latest} FROM ({rows}) GROUP BY ALL"
         )
+        claims = self._run.keep(self._run.engine.local(grouped))
         if self.effective:
             self._check_times(claims)
         contested = sharing_a_key(self._run, claims, self.key)

@@ -53,8 +53,9 @@ def _keys_in_doubt(run: Run, members: Members, claims: Claims, feed: Feed) -> st
         settled = f"FROM ({members.rows})"
         if members.dimension.business_key:
             settled += f" WHERE NOT {INFERRED_COLUMN}{' AND is_current' if members.dimension.tracked else ''}"
-        added = lacking(added, settled, members.dimension.columns)
-    rows = union(added, removed)
+        columns = members.dimension.columns
+        added = lacking(run.engine.values(added, columns), settled, columns)
+    rows = union(*(part and run.engine.values(part, claims.key) for part in (added, removed)))
     return run.keep_any(distinct(rows, claims.key)) if rows else None
 
 

@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 
-from starlode.etl.rows import any_known, distinct, empty, lacking, named, union
+from starlode.etl.rows import any_known, distinct, empty, lacking, named, typed, union
 from starlode.etl.run import Run
 from starlode.etl.state import DimensionState
 from starlode.etl.summary import TableSummary
 from starlode.etl.values import EARLIEST
-from starlode.warehouse.quoting import identifier, identifiers
+from starlode.warehouse.quoting import identifier, identifiers, qualified
 from starlode.warehouse.star.star import CURRENT, INFERRED_COLUMN, UNKNOWN_KEY, DimensionTable
 from starlode.warehouse.store.manifest import DataFile, Table
 
 PART_KEYS = 2**16
+
+_NEVER = "TIMESTAMP '10000-01-01'"  # later than any row's time; Spark has no 'infinity'
 
 
 class Members:
@@ -47,6 +49,22 @@ class Members:
     def altered(self) -> bool:
         return self._reshaped or bool(self._altered_parts)
 
+    def for_join(self, rows: str) -> str:
+        """Of `rows`, which are members, the columns by which a fact finds them."""
+        validity = ["valid_from", "valid_to"] if self.dimension.tracked else []
+        columns = identifiers([self.dimension.key_column, *self.key, *validity])
+        return self._run.engine.local(f"SELECT {columns} FROM ({rows})")
+
+    def finds(self, key: Mapping[str, str], alias: str, at: str) -> str:
+        """The condition on which a row finds its member in `for_join`, named `alias`.
+
+        `key` has the row's value for each key column, and `at` its time, which picks the version.
+        """
+        parts = [f"{sql} IS NOT DISTINCT FROM {qualified(alias, column)}" for column, sql in key.items()]
+        if self.dimension.tracked:
+            parts += [f"{at} >= {alias}.valid_from", f"{at} < coalesce({alias}.valid_to, {_NEVER})"]
+        return " AND ".join(parts)
+
     def carry_over(self, rows: str, *, reshaped: bool) -> None:
         self.rows, self.is_new, self._reshaped = rows, False, reshaped
 
@@ -71,7 +89,7 @@ class Members:
 
     def infer(self, keys: str) -> None:
         """Give a member to each of `keys` that has none."""
-        known = f"FROM ({keys}) WHERE {any_known(self.key)}"
+        known = f"FROM ({self._run.engine.values(keys, self.key)}) WHERE {any_known(self.key)}"
         missing, count = self._run.temporary(distinct(lacking(known, self.rows, self.key), self.key))
         if not count:
             return
@@ -93,12 +111,12 @@ class Members:
             file.ranges.get(column, (0, 0))[0] // PART_KEYS: file for file in (stored.files if stored else ())
         }
         parts = sorted(self._altered_parts) if stored else range(self.last_key // PART_KEYS + 1)
-        typed = named({c: f"CAST({identifier(c)} AS {kind})" for c, kind in self.columns.items()})
         rows = union(f"SELECT {UNKNOWN_KEY} AS {self.surrogate}", self.rows)
 
         def write(part: int) -> DataFile:
             within = f"{self.surrogate} BETWEEN {part * PART_KEYS} AND {(part + 1) * PART_KEYS - 1}"
-            return run.write(name, f"SELECT {typed} FROM ({rows}) WHERE {within}", [column])
+            [file] = run.write(name, f"SELECT {typed(self.columns)} FROM ({rows}) WHERE {within}", [column])
+            return file
 
         files |= zip(parts, run.workers.map(write, parts), strict=True)
         held = tuple(files[part] for part in sorted(files) if files[part].rows)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from starlode.etl.conflicts import shown
 from starlode.etl.dimensions.carry_over import carry_over
 from starlode.etl.dimensions.members import Members
-from starlode.etl.rows import distinct, equal, lacking, matching
+from starlode.etl.rows import as_texts, distinct, equal, lacking, matching
 from starlode.etl.run import Run
 from starlode.warehouse.model.model import Place
 from starlode.warehouse.quoting import identifier, identifiers
@@ -27,7 +27,7 @@ def by_name(run: Run, members: Members, whole: Members, names: str, key: Sequenc
     A name that no member has gets one without ancestors. A path that the whole dimension has now comes
     before one that only earlier versions have, and that before one that it no longer has.
     """
-    path = members.key
+    path, names = members.key, run.engine.values(names, key)
     members.infer(f"FROM ({members.rows}) WHERE FALSE UNION ALL BY NAME {lacking(names, members.rows, key)}")
     current = "is_current" if whole.dimension.tracked else "TRUE"
     standing = f"SELECT {identifiers(path)}, bool_or({current}) AS _current FROM ({whole.rows}) GROUP BY ALL"
@@ -38,9 +38,9 @@ def by_name(run: Run, members: Members, whole: Members, names: str, key: Sequenc
         f"QUALIFY rank() OVER (PARTITION BY {name} ORDER BY b._current DESC NULLS LAST, "
         f"CASE WHEN b._current IS NULL THEN a.{members.surrogate} END DESC) = 1"
     )
-    texts = ", ".join(f"CAST({identifier(column)} AS VARCHAR)" for column in path)
     if twins := run.fetch(
-        f"SELECT {texts} FROM ({meant}) QUALIFY count(*) OVER (PARTITION BY {identifiers(key)}) > 1 "
+        f"SELECT {as_texts(path)} FROM ({meant}) "
+        f"QUALIFY count(*) OVER (PARTITION BY {identifiers(key)}) > 1 "
         f"ORDER BY {identifiers([*key, *path])} LIMIT 2"
     ):
         one, other = (" > ".join(map(shown, twin)) for twin in twins)

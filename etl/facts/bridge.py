@@ -4,10 +4,9 @@ from collections.abc import Mapping
 
 from starlode.etl.conflicts import find_conflicts, of_latest_load
 from starlode.etl.dimensions.members import Members
-from starlode.etl.facts.joins import finds_member
 from starlode.etl.feed import Feed
 from starlode.etl.lineage import LINEAGE
-from starlode.etl.rows import any_known, named, numbered, union
+from starlode.etl.rows import any_known, named, numbered, typed, union
 from starlode.etl.run import Run
 from starlode.etl.values import as_key, common_type
 from starlode.warehouse.quoting import identifier
@@ -27,12 +26,7 @@ class Bridge:
         self._match = numbered("match", map(feed.value, self._spec.match or self._role.key))
         self._key = numbered("key", map(feed.value, self._spec.key))
         weight = feed.value(self._spec.weight) if self._spec.weight else "1"
-        values = {
-            **self._match,
-            **self._key,
-            WEIGHT_COLUMN: weight,
-        }
-        values |= {name: name for name in LINEAGE}
+        values = self._match | self._key | {WEIGHT_COLUMN: weight} | {name: name for name in LINEAGE}
         self._list, self._kinds = named(values), feed.types(run.connection, values)
         self._columns = {link.column: "INTEGER", members.dimension.key_column: "INTEGER"}
         if link.weighted:
@@ -84,16 +78,17 @@ class Bridge:
         members.infer(f"SELECT {named(values)} FROM ({found}) AS l")
         resolved = (
             f"SELECT DISTINCT _fact, d.{members.surrogate}, l.{WEIGHT_COLUMN} FROM ({found}) AS l "
-            f"JOIN ({members.rows}) AS d ON {finds_member(members, values, 'd', 'l._at')}"
+            f"JOIN ({members.for_join(members.rows)}) AS d ON {members.finds(values, 'd', 'l._at')}"
         )
         sets = run.keep(f"SELECT _fact AS _id, {self._set()} AS _set FROM ({resolved}) GROUP BY ALL")
         known = f"SELECT {self._group} AS _group, {self._set()} AS _set FROM ({self._held()}) GROUP BY ALL"
         number = f"(SELECT max(_group) FROM ({known})) + row_number() OVER (ORDER BY _set)"
         self._new = run.keep_any(
             f"SELECT CAST({number} AS INTEGER) AS _group, _set "
-            f"FROM (SELECT _set FROM ({sets}) EXCEPT SELECT _set FROM ({known}))"
+            f"FROM (SELECT _set FROM ({run.engine.values(sets, ['_set'])}) EXCEPT SELECT _set FROM ({known}))"
         )
-        return f"SELECT _id, _group FROM ({sets}) JOIN ({union(known, self._new)}) USING (_set)"
+        groups = run.engine.local(union(known, self._new))
+        return f"SELECT _id, _group FROM ({sets}) JOIN ({groups}) USING (_set)"
 
     def save(self) -> None:
         if self._stored and not self._new:
@@ -103,8 +98,8 @@ class Bridge:
             f"SELECT _group AS {self._group}, link.member AS {self._members.surrogate}, "
             f"link.share AS {WEIGHT_COLUMN} FROM (SELECT _group, unnest(_set) AS link FROM ({self._new}))"
         )
-        typed = named({name: f"CAST({identifier(name)} AS {kind})" for name, kind in self._columns.items()})
-        self._run.replace(self._table, f"SELECT {typed} FROM ({union(self._held(), new)}) ORDER BY ALL")
+        rows = union(self._held(), new)
+        self._run.replace(self._table, f"SELECT {typed(self._columns)} FROM ({rows}) ORDER BY ALL")
 
     def _held(self) -> str:
         """The bridge's rows so far, each with a weight."""
@@ -135,9 +130,8 @@ class Bridge:
         [(id,)] = run.fetch(f"SELECT min(_id) FROM ({found}) WHERE {WEIGHT_COLUMN} IS NULL")
         if id is not None:
             message = f"The weight is empty in {run.where(spec.source, id)}."
-            raise run.error(
-                (*self._place, "weight"), message, f"Give it one, as in coalesce({spec.weight}, 1)."
-            )
+            hint = f"Give it one, as in coalesce({spec.weight}, 1)."
+            raise run.error((*self._place, "weight"), message, hint)
         key = dict(zip([*self._match, *self._key], [*(spec.match or self._role.key), *spec.key], strict=True))
         if conflicts := find_conflicts(run, spec.source, found, key, [WEIGHT_COLUMN]):
             hint = "Keep one row for each link, or add the weights up in a `sql` source."

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 
-from starlode.etl import run as limits
 from starlode.etl.conflicts import is_ascending
 from starlode.etl.dimensions.members import Members
 from starlode.etl.facts.bridge import Bridge
@@ -11,7 +10,7 @@ from starlode.etl.facts.files import FactFiles
 from starlode.etl.facts.links import Linker
 from starlode.etl.feed import Feed
 from starlode.etl.rows import distinct, equal, union, with_ids, without_ids
-from starlode.etl.run import Run
+from starlode.etl.run import Run, rows_per_file
 from starlode.etl.summary import TableSummary
 from starlode.etl.values import digits
 from starlode.warehouse.quoting import identifier
@@ -51,10 +50,8 @@ def update_fact(
     summary.rows = run.tables[fact.table].rows
     if stored and table is not stored:
         summary.rebuilt = True
-        summary.added, summary.deleted = (
-            max(summary.rows - stored.rows, 0),
-            max(stored.rows - summary.rows, 0),
-        )
+        summary.added = max(summary.rows - stored.rows, 0)
+        summary.deleted = max(stored.rows - summary.rows, 0)
     return summary
 
 
@@ -134,11 +131,8 @@ def _apply(
         source = run.model.sources[run.model.facts[fact.name].source]
         # Without a sort each file is made from the source again, which is cheap only for a plain copy.
         is_plain = not (source.sql or source.clean or source.lookup or changes.outgoing)
-        if (
-            count > limits.FILE_ROWS
-            and is_plain
-            and is_ascending(run, linker.unlinked(incoming), files.order)
-        ):
+        is_split = rows_per_file(count) < count
+        if is_split and is_plain and is_ascending(run, linker.unlinked(incoming), files.order):
             files.add_in_order(made, incoming, count)
         else:
             files.add(made, count)

@@ -4,14 +4,13 @@ Where a file is written without a sort, threads may interleave its row groups. E
 a narrow range of dates, which is what lets a query skip it.
 """
 
-import math
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
-from starlode.etl import run as limits
 from starlode.etl.lineage import CELLS
-from starlode.etl.rows import named, numbered, without_ids
-from starlode.etl.run import Run, small_files
+from starlode.etl.rows import named, numbered, typed, without_ids
+from starlode.etl.run import Run, rows_per_file, small_files
 from starlode.warehouse.quoting import file_pattern, identifier, identifiers, literal
 from starlode.warehouse.star.star import FactTable
 from starlode.warehouse.store.manifest import DataFile, Table
@@ -26,15 +25,15 @@ class FactFiles:
 
     def add(self, rows: str, count: int) -> None:
         """Sort `count` rows into files of equal size."""
-        run, columns = self._run, self.table.columns
-        ordered = f"FROM ({rows}) ORDER BY {identifiers(self.order)}"
-        if count <= limits.FILE_ROWS:
-            self._write([ordered] if count else [])
+        run, columns, size = self._run, self.table.columns, rows_per_file(count)
+        order = f" ORDER BY {identifiers(self.order)}"
+        if size == count or run.engine.is_remote(rows):  # a cluster makes its own split
+            self._write([rows] if count else [], order)
             return
         # Under working names, since a column of the fact may be called rowid.
-        table, _ = run.temporary(f"SELECT {named(numbered('column', map(identifier, columns)))} {ordered}")
+        renamed = named(numbered("column", map(identifier, columns)))
+        table, _ = run.temporary(f"SELECT {renamed} FROM ({rows}){order}")
         [(first,)] = run.fetch(f"SELECT min(rowid) FROM {table}")
-        size = _even_size(count)
         parts = (
             f"rowid BETWEEN {start} AND {start + size - 1}" for start in range(first, first + count, size)
         )
@@ -43,7 +42,7 @@ class FactFiles:
 
     def add_in_order(self, rows: str, ids: str, count: int) -> None:
         """As `add`, without a sort, for rows whose `ids` are in the order of their dates."""
-        ranges = self._id_ranges(ids, _even_size(count))
+        ranges = self._id_ranges(ids, rows_per_file(count))
         self._write([f"FROM ({rows}) WHERE _id BETWEEN {low} AND {high}" for low, high in ranges])
 
     def remove(self, ids: str) -> None:
@@ -57,7 +56,10 @@ class FactFiles:
         names = {Path(path).name for (path,) in run.fetch(holding)}
         files = [file for file in table.files if Path(file.path).name in names]
         self._give_up(files)
-        self._write([without_ids(run.draft.select(table, [file]), ids) for file in files])
+        if run.engine.is_remote(rows := run.draft.select(table, files)):  # one job, not one for each file
+            self.add(without_ids(rows, ids), sum(file.rows for file in files))
+        else:
+            self._write([without_ids(run.draft.select(table, [file]), ids) for file in files])
 
     def compact(self) -> None:
         if small := small_files(self.table.files):
@@ -77,21 +79,14 @@ class FactFiles:
                 start, rows = (part + 1) * width, 0
 
     def _give_up(self, files: Sequence[DataFile]) -> None:
-        self.table = Table(
-            columns=self.table.columns, files=tuple(f for f in self.table.files if f not in files)
-        )
+        kept = tuple(file for file in self.table.files if file not in files)
+        self.table = Table(columns=self.table.columns, files=kept)
 
-    def _write(self, parts: Sequence[str]) -> None:
+    def _write(self, parts: Sequence[str], order: str = "") -> None:
         run, columns = self._run, self.table.columns
-        typed = named({name: f"CAST({identifier(name)} AS {kind})" for name, kind in columns.items()})
-        written = run.workers.map(
-            lambda rows: run.write(self._name, f"SELECT {typed} FROM ({rows})", self._dates), parts
-        )
-        files = [file for file in (*self.table.files, *written) if file.rows]
+        selects = [f"SELECT {typed(columns)} FROM ({rows}){order}" for rows in parts]
+        written = run.workers.map(lambda select: run.write(self._name, select, self._dates), selects)
+        files = [file for file in chain(self.table.files, *written) if file.rows]
         if self._dates:
             files.sort(key=lambda file: file.ranges.get(self._dates[0], (0, 0))[0])
         self.table = Table(columns=columns, files=tuple(files))
-
-
-def _even_size(rows: int) -> int:
-    return math.ceil(rows / math.ceil(rows / limits.FILE_ROWS))

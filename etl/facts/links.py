@@ -7,11 +7,10 @@ from starlode.etl.dimensions.members import Members
 from starlode.etl.dimensions.shrunken import by_name
 from starlode.etl.facts.bridge import Bridge
 from starlode.etl.facts.dates import role_key, role_time, role_undated
-from starlode.etl.facts.joins import finds_member
 from starlode.etl.feed import Feed
 from starlode.etl.rows import any_known, named, numbered, with_ids
 from starlode.etl.run import Run
-from starlode.etl.values import LATEST, as_key
+from starlode.etl.values import LATEST, as_key, is_time
 from starlode.warehouse.errors import DataError
 from starlode.warehouse.model.model import Model
 from starlode.warehouse.star.star import UNKNOWN_KEY, FactTable, Link, Star
@@ -50,9 +49,8 @@ class Linker:
         values = {"_id": "_id", **keys, **self._values}
         self._list, self._kinds = named(values), feed.types(run.connection, values)
         self.columns = {link.column: "INTEGER" for link in fact.links.values()}
-        self.columns |= {column: self._kinds[name] for name, column in self._names.items()} | {
-            "_id": "BIGINT"
-        }
+        self.columns |= {column: self._kinds[name] for name, column in self._names.items()}
+        self.columns["_id"] = "BIGINT"
 
     def unlinked(self, rows: str) -> str:
         """The fact's columns that need no dimension. A date key is NULL where the value is no date."""
@@ -70,16 +68,16 @@ class Linker:
                 keys[link.column] = f"coalesce({alias}._group, {UNKNOWN_KEY})"
             elif link not in self._dates:
                 joins += self._join(link, projected, alias)
-                keys[link.column] = (
-                    f"coalesce({alias}.{self._members[link.dimension].surrogate}, {UNKNOWN_KEY})"
-                )
+                surrogate = self._members[link.dimension].surrogate
+                keys[link.column] = f"coalesce({alias}.{surrogate}, {UNKNOWN_KEY})"
         return f"SELECT {named(keys | self._own_values())} FROM ({projected}) AS f{joins}"
 
     def not_a_date(self, link: Link, id: int, count: int) -> DataError:
         run, fact = self._run, self._fact
         [sql] = self._keys[link.role].values()
         row = with_ids(self._feed.rows, f"SELECT {id} AS _id")
-        [(value,)] = run.fetch(f"SELECT CAST({sql} AS VARCHAR) FROM ({row})")
+        found = run.engine.local(f"SELECT {sql} AS _value FROM ({row})")
+        [(value,)] = run.fetch(f"SELECT CAST(_value AS VARCHAR) FROM ({found})")
         others = f", nor are {count - 1:,} more values" if count > 1 else ""
         return run.error(
             ("facts", fact.name, "dimensions", link.role),
@@ -90,11 +88,18 @@ class Linker:
         )
 
     def _project(self, rows: str) -> str:
-        times = numbered("time", map(self._time, self._dates))
+        rows, times = f"SELECT {self._list} FROM ({rows})", {}
+        for number, link in enumerate(self._dates, 1):
+            [name] = self._keys[link.role]
+            start = self._run.star.dimensions[link.dimension].fiscal_year_start
+            time = {f"_time_{number}": role_time(name, self._kinds[name], link.grain, start)}
+            if is_time(self._kinds[name]):
+                times |= time
+            else:
+                rows = self._run.engine.extended(rows, [name], time)
         # A row without a date is linked to the versions in force now.
-        first = next(iter(times.values()), "NULL")
-        times["_at"] = f"least({first}, {LATEST})"
-        return f"SELECT *, {named(times)} FROM (SELECT {self._list} FROM ({rows}))"
+        first = times.get("_time_1", "_time_1") if self._dates else "NULL"
+        return f"SELECT *, {named(times | {'_at': f'least({first}, {LATEST})'})} FROM ({rows})"
 
     def _own_values(self) -> dict[str, str]:
         values = {}
@@ -102,11 +107,6 @@ class Linker:
             [name] = self._keys[link.role]
             values[link.column] = role_key(f"f._time_{number}", role_undated(f"f.{name}", self._kinds[name]))
         return values | {column: f"f.{name}" for name, column in self._names.items()} | {"_id": "f._id"}
-
-    def _time(self, link: Link) -> str:
-        [name] = self._keys[link.role]
-        start = self._run.star.dimensions[link.dimension].fiscal_year_start
-        return role_time(name, self._kinds[name], link.grain, start)
 
     def _join(self, link: Link, projected: str, alias: str) -> str:
         """Give a member to every key that lacks one, and return the join that finds each row's."""
@@ -125,4 +125,4 @@ class Linker:
         else:
             members.infer(keys)
             rows = members.rows
-        return f" LEFT JOIN ({rows}) AS {alias} ON {finds_member(members, values, alias, 'f._at')}"
+        return f" LEFT JOIN ({members.for_join(rows)}) AS {alias} ON {members.finds(values, alias, 'f._at')}"

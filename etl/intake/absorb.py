@@ -47,7 +47,7 @@ def absorb(run: Run, copy: Copy, delivery: Delivery) -> None:
         if not delivery.cursor:
             copy.reread = tuple(n for n, reading in enumerate(earlier) if reading.series in again)
     if skipped := repeated_rows(run, source, new, copy.rows, copy.columns):
-        new = f"FROM ({new}) WHERE _id NOT IN (SELECT _id FROM ({skipped}))"
+        new = without_ids(new, skipped)
         summary.notes.append(f"{counted(run.count(skipped), 'row')} skipped, which another file has too")
     summary.loaded = copy.add(new)
     summary.unchanged = delivery.count - summary.loaded

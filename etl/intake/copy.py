@@ -101,9 +101,8 @@ class Copy:
         run = self._run
         removed = self._deleted and with_ids(self.log, self._deleted)
         removed = removed and run.keep_any(f"FROM ({without_ids(removed, self._added)})")
-        self._table = run.tables[copy_table(self.source)] = run.compacted(
-            copy_table(self.source), self._table
-        )
+        name = copy_table(self.source)
+        self._table = run.tables[name] = run.compacted(name, self._table)
         if self._departed.files:
             name = departed_table(self.source)
             self._departed = run.tables[name] = run.compacted(name, self._departed)
