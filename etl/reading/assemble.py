@@ -11,6 +11,7 @@ from starlode.etl.reading.conversions import Conversion
 from starlode.etl.reading.decide import decide
 from starlode.etl.reading.parts import BadRow, Part
 from starlode.etl.reading.pinned import Pinned
+from starlode.etl.reading.remote import parse_locally, stage_in_place
 from starlode.etl.reading.stage import Staged, stage
 from starlode.etl.reading.strays import set_aside
 from starlode.etl.reading.workspace import Workspace
@@ -44,7 +45,10 @@ def assemble(
     slots, notes = match_columns(parts, labels, request.source, request.pinned, request.computed)
     if not slots:
         raise DataError("There is no table here: not even a header.", location=labels[0] if labels else None)
-    staged = stage(workspace, request.source, parts, labels, slots, request.limit)
+    if workspace.engine.has_cluster:
+        staged = stage_in_place(workspace, request.source, parts, labels, slots)
+    else:
+        staged = stage(workspace, request.source, parts, labels, slots, request.limit)
     workspace.remove_files()
     if one_file:
         parts, labels = parts[:1], labels[:1]
@@ -53,6 +57,8 @@ def assemble(
         )
     staged, strays = set_aside(staged)
     decided = decide(staged, request.time_zone)
+    if workspace.engine.has_cluster:
+        staged, decided = parse_locally(staged, decided)
 
     rejects = workspace.empty_table(REJECT_COLUMNS)
     bad_rows = [(file, bad) for file, part in enumerate(parts) for bad in part.bad_rows]
@@ -94,9 +100,13 @@ def _typed_rows(staged: Staged, decided: Sequence[tuple[Slot, Conversion]], reje
     rows = f"(SELECT {', '.join(['*', *texts])} FROM {staged.relation})"
     faulty = [(slot, found) for slot, found in decided if found.fault]
     for slot, found in faulty:
+        faults = workspace.engine.local(
+            f"SELECT {FILE}, {ROW}, {slot.sql} FROM {rows}"
+            f" WHERE {slot.present} IS NOT NULL AND {found.sql} IS NULL"
+        )
         workspace.connection.execute(
             f"INSERT INTO {rejects} SELECT {FILE}, {ROW}, {literal(slot.name)}, {slot.sql},"
-            f" {literal(found.fault)} FROM {rows} WHERE {slot.present} IS NOT NULL AND {found.sql} IS NULL"
+            f" {literal(found.fault)} FROM ({faults})"
         )
     values = []
     for slot, found in decided:

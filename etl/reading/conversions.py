@@ -28,7 +28,7 @@ def as_codes(staged: Staged, slot: Slot, odd: str | None, *, whole: bool) -> Con
     """Text that is mostly numbers. `odd` is a value that is not one."""
     note = None
     if odd is not None:
-        place, _ = staged.example(slot.sql, f"contains({slot.sql}, {literal(odd)})")
+        place, _ = staged.example(slot, slot.sql, f"contains({slot.sql}, {literal(odd)})")
         note = f"{slot.name} is text, because of values such as {odd[:60]!r} ({place})."
     return Conversion(Column(slot.name, TEXT, codes=whole), slot.sql, note=note)
 

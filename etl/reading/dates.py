@@ -183,7 +183,7 @@ def _known_order(
 
 def _ambiguous(staged: Staged, slot: Slot, orders: Orders) -> DataError:
     value = present(slot.sql)
-    place, example = staged.example(value, " <> ".join(orders.readings(value)))
+    place, example = staged.example(slot, value, " <> ".join(orders.readings(value)))
     return AmbiguityError(
         f"{example!r} in {slot.name!r} may have the day or the month first, and no date tells which.",
         setting="date_format",
@@ -195,7 +195,7 @@ def _ambiguous(staged: Staged, slot: Slot, orders: Orders) -> DataError:
 def _reversed(staged: Staged, slot: Slot, orders: Orders, day_first: bool) -> DataError:
     value = present(slot.sql)
     old, new = orders.readings(value)[:: 1 if day_first else -1]
-    place, example = staged.example(value, f"{old} IS NULL AND {new} IS NOT NULL")
+    place, example = staged.example(slot, value, f"{old} IS NULL AND {new} IS NOT NULL")
     first, other = ("day", "month") if day_first else ("month", "day")
     return DataError(
         f"{example!r} in {slot.name!r} has the {other} first, but earlier dates had the {first} first.",

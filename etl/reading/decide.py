@@ -112,13 +112,12 @@ def _samples(staged: Staged, slots: Sequence[Slot]) -> dict[Slot, list[str]]:
     if not open_:
         return samples
     names = ", ".join(slot.sql for slot in open_)
-    rows = staged.workspace.rows(f"SELECT {names} FROM {staged.relation} LIMIT {_SAMPLE_ROWS}")
+    rows = staged.first(names, _SAMPLE_ROWS)
     for at, slot in enumerate(open_):
         samples[slot] = [row[at] for row in rows if row[at] and not is_missing(row[at])]
         if len(rows) == _SAMPLE_ROWS > 10 * len(samples[slot]):
-            where = f"{present(slot.sql)} IS NOT NULL"
-            later = f"SELECT {slot.sql} FROM {staged.relation} WHERE {where} LIMIT {_SAMPLE_ROWS}"
-            samples[slot] = [value for (value,) in staged.workspace.rows(later)]
+            later = staged.where(slot, f"{present(slot.sql)} IS NOT NULL", slot.sql)
+            samples[slot] = [value for (value,) in staged.first("value", _SAMPLE_ROWS, later)]
     return samples
 
 
@@ -129,7 +128,8 @@ def _kind(staged: Staged, slot: Slot, sample: Sequence[str], setting: str | None
         return "text"
     if not sample:  # among no numbers, None and NA are more likely words
         words = f"regexp_full_match({slot.sql}, ' *(?i:na|none|nil|nan|nat) *')"
-        return "text" if not is_bound(slot) and staged.row("count(*)", words)[0] else None
+        is_text = not is_bound(slot) and staged.first("value", 1, staged.where(slot, words, slot.sql))
+        return "text" if is_text else None
     if type_ in TIMES:
         return "date"
     if type_:
@@ -199,7 +199,7 @@ def _reconcile(staged: Staged, slot: Slot, found: Conversion) -> Conversion:
 
 
 def _changed(staged: Staged, slot: Slot, old: Column, new: Column) -> DataError:
-    place, value = staged.example(as_text(slot.sql, slot.type), f"{slot.sql} IS NOT NULL")
+    place, value = staged.example(slot, as_text(slot.sql, slot.type), f"{slot.sql} IS NOT NULL")
     was, now = (_TYPE_NAMES.get(column.type, column.type) for column in (old, new))
     return DataError(
         f"The column {slot.name!r} held {was} and now holds {now}, such as {value[:60]!r}.",

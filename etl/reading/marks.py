@@ -63,7 +63,9 @@ def choose_mark(staged: Staged, slot: Slot, marks: Marks, elsewhere: set[str]) -
     # Between commas, 1.234 is a decimal, and 1,234 beside 950 is thousands.
     if all(part.decimal == "." for part in staged.parts) and (has_bare or not has_commas):
         return ".", ()
-    place, example = staged.example(present(slot.sql), f"regexp_matches({slot.sql}, '[0-9][.,][0-9]{{3}}')")
+    place, example = staged.example(
+        slot, present(slot.sql), f"regexp_matches({slot.sql}, '[0-9][.,][0-9]{{3}}')"
+    )
     raise AmbiguityError(
         f"{example!r} in {slot.name!r} may have a decimal mark or a thousands separator,"
         " and no value tells which.",

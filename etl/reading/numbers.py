@@ -153,7 +153,7 @@ def _number_type(staged: Staged, slot: Slot, sizes: _Sizes, value: str) -> tuple
     raise DataError(
         f"The numbers in {slot.name!r} need more than {MAX_DIGITS} digits.",
         hint="In the source's `types`, make the column float or text.",
-        location=staged.example(slot.sql, f"contains({slot.sql}, {literal(longest)})")[0],
+        location=staged.example(slot, slot.sql, f"contains({slot.sql}, {literal(longest)})")[0],
     )
 
 

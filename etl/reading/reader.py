@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import duckdb
 
+from starlode.etl.engine import Engine
 from starlode.etl.reading.assemble import Request, assemble
 from starlode.etl.reading.batch import FILE, ROW, Batch
 from starlode.etl.reading.computed import computed_columns
@@ -35,10 +36,13 @@ class Reader:
     folder: Path = Path()  # where relative paths start
     name: str = "the source"
     model_file: ModelFile | None = None
+    engine: Engine | None = None  # one with a cluster, for Parquet files whose rows are to stay there
 
     @classmethod
-    def of(cls, connection: Connection, model_file: ModelFile, name: str) -> Self:
-        return cls(connection, model_file.model.sources[name], model_file.folder, name, model_file)
+    def of(
+        cls, connection: Connection, model_file: ModelFile, name: str, engine: Engine | None = None
+    ) -> Self:
+        return cls(connection, model_file.model.sources[name], model_file.folder, name, model_file, engine)
 
     def files(self, *, missing_ok: bool = False) -> list[Path]:
         """The source's files, as absolute paths in order of their names."""
@@ -116,7 +120,7 @@ class Reader:
     @contextmanager
     def _workspace(self) -> Iterator[Workspace]:
         """A workspace that outlives the block only if the block succeeds."""
-        workspace = Workspace(self.connection)
+        workspace = Workspace(self.connection, self.engine)
         try:
             with self._located():
                 try:

@@ -46,16 +46,27 @@ class Staged:
 
     def distinct(self, slot: Slot) -> str:
         """A table of a column's distinct `text`, each trimmed as `v` and counted as `n`, without gaps."""
-        counts = f"SELECT {slot.sql} AS text, count(*) AS n FROM {self.relation} GROUP BY text"
+        counts = self.workspace.engine.local(
+            f"SELECT {slot.sql} AS text, count(*) AS n FROM {self.relation} GROUP BY {slot.sql}"
+        )
         return self.workspace.table(
             f"FROM (SELECT {present('text')} AS v, text, n FROM ({counts})) WHERE v IS NOT NULL"
         )
 
-    def example(self, value: str, where: str) -> tuple[str, str]:
-        """The place and the `value` of the first row that meets a condition."""
-        file, row, text = self.workspace.row(
-            f"SELECT {FILE}, {ROW}, {value} FROM {self.relation} WHERE {where} LIMIT 1"
-        )
+    def first(self, values: str, count: int, rows: str | None = None) -> list[tuple[Any, ...]]:
+        """The `values` of the first rows, or of the first of `rows`."""
+        order = f" ORDER BY {FILE}, {ROW}" if self.workspace.engine.has_cluster else ""
+        return self.workspace.rows(f"SELECT {values} FROM {rows or self.relation}{order} LIMIT {count}")
+
+    def where(self, slot: Slot, condition: str, value: str) -> str:
+        """The rows whose slot meets `condition`, each with a `value` made from it."""
+        values = {"meets": condition, "value": value}
+        rows = self.workspace.engine.extended(f"FROM {self.relation}", [slot.sql], values)
+        return f"(FROM ({rows}) WHERE meets)"
+
+    def example(self, slot: Slot, value: str, where: str) -> tuple[str, str]:
+        """The place and the `value` of the first row whose slot meets a condition."""
+        [(file, row, text)] = self.first(f"{FILE}, {ROW}, value", 1, self.where(slot, where, value))
         return f"{self.labels[file]}, row {row}", text
 
 
@@ -109,6 +120,23 @@ def as_text(sql: str, type_: str | None) -> str:
     return rf"regexp_replace({text}, '\.0$', '')" if type_ == FLOAT else text
 
 
+def by_scan(parts: Sequence[Part]) -> dict[Scan, dict[int, Part]]:
+    """The parts that each scan reads, by their position."""
+    groups: dict[Scan, dict[int, Part]] = {}
+    for index, part in enumerate(parts):
+        if part.scan:
+            groups.setdefault(part.scan, {})[index] = part
+    return groups
+
+
+def values_of(scan: Scan, source: Source, slots: Sequence[Slot]) -> list[str]:
+    """Each slot's value in a row of the scan."""
+    fields = {key(field.name): field for field in scan.fields}
+    return [
+        _value(field, slot, source) if (field := fields.get(key(slot.name))) else "NULL" for slot in slots
+    ]
+
+
 def _scan_all(
     workspace: Workspace,
     source: Source,
@@ -117,18 +145,14 @@ def _scan_all(
     plain: Mapping[str, Plain],
     limit: int | None,
 ) -> str:
-    groups: dict[Scan, list[int]] = {}
-    for index, part in enumerate(parts):
-        if part.scan:
-            groups.setdefault(part.scan, []).append(index)
     types = [
         f"{slot.sql} {plain[slot.sql].type if slot.sql in plain else slot.type or TEXT}" for slot in slots
     ]
     table = workspace.empty_table(", ".join([*types, f"{FILE} INTEGER", "_blank BOOLEAN"]))
     try:
         with _in_order(workspace):
-            for scan, indexes in groups.items():
-                select = _select(scan, {index: parts[index] for index in indexes}, source, slots, plain)
+            for scan, files in by_scan(parts).items():
+                select = _select(scan, files, source, slots, plain)
                 workspace.connection.execute(
                     f"INSERT INTO {table} {select}{f' LIMIT {limit}' if limit else ''}"
                 )
@@ -141,11 +165,10 @@ def _scan_all(
 def _select(
     scan: Scan, parts: Mapping[int, Part], source: Source, slots: Sequence[Slot], plain: Mapping[str, Plain]
 ) -> str:
-    fields = {key(field.name): field for field in scan.fields}
-    values = []
-    for slot in slots:
-        value = _value(field, slot, source) if (field := fields.get(key(slot.name))) else "NULL"
-        values.append(plain[slot.sql].convert(value, slot) if field and slot.sql in plain else value)
+    values = [
+        plain[slot.sql].convert(value, slot) if slot.sql in plain and value != "NULL" else value
+        for slot, value in zip(slots, values_of(scan, source, slots), strict=True)
+    ]
     file = str(min(parts))
     if len(parts) > 1:
         file = f"{literal(list(parts))}[CAST(file_index AS BIGINT) + 1]"

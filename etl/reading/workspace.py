@@ -9,31 +9,35 @@ from typing import Any
 
 import duckdb
 
+from starlode.etl.engine import Engine
 from starlode.warehouse.connection import Connection
 
 _serial = itertools.count(1)
 
 
 class Workspace:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, engine: Engine | None = None) -> None:
         self.connection = connection
+        self.engine = engine or Engine(connection)
         self._objects: dict[str, str] = {}
         self._folder: Path | None = None
 
     def rows(self, select: str) -> list[tuple[Any, ...]]:
-        return self.connection.execute(select).fetchall()
+        return self.engine.fetch(select)
 
     def row(self, select: str) -> tuple[Any, ...]:
         return self.rows(select)[0]
 
     def table(self, select: str) -> str:
+        if self.engine.is_remote(select):
+            return self.engine.temporary(select)[0]
         return self._create("TABLE", f"AS {select}")
 
     def empty_table(self, columns: str) -> str:
         return self._create("TABLE", f"({columns})")
 
     def view(self, select: str) -> str:
-        return self._create("VIEW", f"AS {select}")
+        return f"({select})" if self.engine.is_remote(select) else self._create("VIEW", f"AS {select}")
 
     def file(self, suffix: str) -> Path:
         """A new path, beside DuckDB's own spill files: /tmp may be too small, or be memory."""
