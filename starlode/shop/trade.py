@@ -14,7 +14,7 @@ from starlode.shop.catalogue import CITIES, COST_SHARES, ERRANDS, PRODUCTS, SEGM
 FIRST_DAY, LAST_DAY = dt.date(2023, 1, 1), dt.date(2025, 12, 31)
 DAYS = [FIRST_DAY + dt.timedelta(days) for days in range((LAST_DAY - FIRST_DAY).days + 1)]
 
-_CUSTOMERS = 2000
+_CUSTOMERS = 5000
 _ORDERS_A_DAY = 13
 _YEARLY_GROWTH = 1.12
 _MONTHS = (0.85, 0.8, 0.9, 1, 1.05, 1.1, 1.1, 0.9, 0.95, 1, 1.25, 1.5)
@@ -86,7 +86,7 @@ def draw_customers(random: Random) -> list[Customer]:
             addresses.append(Address(f"C{number:05}", store.country, random.choice(cities), segment, day))
         stays = random.randrange(90, 900) if random.random() < 1 / 4 else len(DAYS)
         customers.append(
-            Customer(addresses, random.lognormvariate(0, 0.9), max(joined, FIRST_DAY) + dt.timedelta(stays))
+            Customer(addresses, random.lognormvariate(0, 0.6), max(joined, FIRST_DAY) + dt.timedelta(stays))
         )
     return customers
 
