@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from starlode.mining.frequent.market import Market
-from starlode.mining.holders import find_holders
+from starlode.mining.holders import count_holders, find_holders
 from starlode.mining.inputs.bands import Bands
 from starlode.mining.inputs.baskets import Baskets
 from starlode.mining.inputs.items import Coded
@@ -17,8 +17,10 @@ from starlode.mining.inputs.table import Names, as_list
 from starlode.mining.kernels import Array
 from starlode.mining.lists import Lists, starts_of, transpose
 from starlode.mining.results import result_of
+from starlode.mining.spark.baskets import Part, SpreadBaskets
 from starlode.warehouse.connection import connect, reading
 from starlode.warehouse.errors import UsageError
+from starlode.warehouse.quoting import identifier
 from starlode.warehouse.results.result import Result
 
 _HOLDERS_A_QUERY = 20_000_000
@@ -90,6 +92,30 @@ def amounts_behind(
             columns = {level.name: amounts.of_items(holders, some), **columns}
         parts.append(pa.table(columns))
     return pa.concat_tables(parts)
+
+
+def amounts_on_cluster(held: SpreadBaskets, itemsets: Lists, level: Level) -> pa.Table:
+    """The same where the baskets are spread over a cluster: the sum of what each part has."""
+    choice = held.choice
+
+    def in_part(part: Part) -> pa.Table:
+        places = choice.places(part)
+        own = part.baskets.take(places)
+        with Amounts(part.lines, level) as amounts:
+            return amounts_behind(part.lines, own, places, itemsets, count_holders(own, itemsets), amounts)
+
+    return held.parts.merge(in_part, _add_row_by_row)
+
+
+def _add_row_by_row(tables: list[pa.Table]) -> pa.Table:
+    first, stacked = tables[0], pa.concat_tables(tables)
+    sums = ", ".join(f"sum({name}) AS {name}" for name in map(identifier, first.column_names))
+    with connect() as connection:
+        connection.register(
+            "parts", stacked.append_column("_row", [np.tile(np.arange(len(first)), len(tables))])
+        )
+        added = connection.sql(f"SELECT {sums} FROM parts GROUP BY _row ORDER BY _row").to_arrow_table()
+    return added.cast(first.schema)
 
 
 class Amounts:

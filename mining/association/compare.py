@@ -1,7 +1,9 @@
 """The same rules in each member of a level, and where they differ."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -9,14 +11,15 @@ import pyarrow as pa
 from starlode.mining.association.generate import RULE
 from starlode.mining.association.measures import Counts, column, fisher
 from starlode.mining.association.ruleset import RuleSet
-from starlode.mining.holders import count_holders
+from starlode.mining.frequent.market import Market
 from starlode.mining.inputs.baskets import Baskets
 from starlode.mining.inputs.catalogue import Catalogue, Members
 from starlode.mining.inputs.items import Coded, number_members
 from starlode.mining.inputs.lines import Level
 from starlode.mining.kernels import Array
-from starlode.mining.lists import concatenate, distinct, group
+from starlode.mining.lists import Lists, concatenate, distinct, group
 from starlode.mining.ranking import largest_first
+from starlode.mining.spark.baskets import Choice, Part, SpreadBaskets, count_anywhere
 from starlode.warehouse.errors import UsageError
 
 _MOST_MEMBERS = 1000
@@ -28,24 +31,62 @@ class Segments:
 
     level: Level
     names: pa.Array
-    places: list[Array]  # of each member's baskets among all
-    baskets: list[Baskets]
+    places: list[Array]  # of each member's baskets among all, if those are in memory
+    baskets: Sequence[Baskets | SpreadBaskets]
 
     @classmethod
-    def of(cls, coded: Coded, baskets: Baskets, level: Level) -> "Segments":
+    def of(cls, market: Market, level: Level) -> "Segments":
         """Each basket must lie within one member."""
-        rows = coded.table.select(level.columns).take(coded.groups.firsts)
-        members = number_members(rows, [level], len(rows))
-        if members.distinct > _MOST_MEMBERS:
-            raise UsageError(
-                f"{level.name} has {members.distinct:,} members; {_MOST_MEMBERS:,} can be compared.",
-                hint="Take a higher level, or choose members with --where.",
-                location="--per",
-            )
-        catalogue, [codes] = Catalogue.of([Members(level, rows.take(members.firsts))])
-        grouped = group(codes[members.rows], np.arange(len(rows), dtype=np.int32), members.distinct)
-        places = [grouped.at(member) for member in range(members.distinct)]
-        return cls(level, catalogue.names, places, [baskets.take(own) for own in places])
+        if isinstance(market.baskets, SpreadBaskets):
+            return cls._on_cluster(market.baskets, level)
+        baskets, coded = market.in_memory("--per")
+        rows = _of_each_basket(coded, level)
+        names, members = _in_order(_distinct(rows, level), level)
+        grouped = _by_member(rows, members, level)
+        places = [grouped.at(member) for member in range(len(members))]
+        return cls(level, names, places, [baskets.take(own) for own in places])
+
+    @classmethod
+    def _on_cluster(cls, baskets: SpreadBaskets, level: Level) -> "Segments":
+        found = baskets.parts.merge(
+            lambda part: _distinct(_of_each_basket(part.lines, level), level),
+            lambda tables: _distinct(pa.concat_tables(tables), level),
+        )
+        names, members = _in_order(found, level)
+
+        def pick(member: int, part: Part) -> Array:
+            return _by_member(_of_each_basket(part.lines, level), members, level).at(member)
+
+        choices = (Choice(partial(pick, member)) for member in range(len(members)))
+        return cls(level, names, [], [baskets.only(choice) for choice in choices])
+
+
+def _of_each_basket(coded: Coded, level: Level) -> pa.Table:
+    return coded.table.select(level.columns).take(coded.groups.firsts)
+
+
+def _distinct(rows: pa.Table, level: Level) -> pa.Table:
+    members = number_members(rows, [level], len(rows))
+    if members.distinct > _MOST_MEMBERS:
+        raise UsageError(
+            f"{level.name} has more than the {_MOST_MEMBERS:,} members that can be compared.",
+            hint="Take a higher level, or choose members with --where.",
+            location="--per",
+        )
+    return rows.take(members.firsts)
+
+
+def _in_order(members: pa.Table, level: Level) -> tuple[pa.Array, pa.Table]:
+    """The names of `members` and their rows, sorted by name."""
+    catalogue, _ = Catalogue.of([Members(level, members)])
+    return catalogue.names, catalogue.members[0].table
+
+
+def _by_member(rows: pa.Table, members: pa.Table, level: Level) -> Lists:
+    """For each of `members`, the `rows` that have it."""
+    both = pa.concat_tables([members, rows])  # numbered as they first appear, so each member by its place
+    codes = number_members(both, [level], len(both)).rows[len(members) :]
+    return group(codes, np.arange(len(rows), dtype=np.int32), len(members))
 
 
 @dataclass(frozen=True)
@@ -63,7 +104,7 @@ class Comparison:
         rules = np.repeat(united.rules, members).reshape(len(united), members)
         itemsets = concatenate([united.sides, united.wholes])
         for member, baskets in enumerate(segments.baskets):
-            counts = count_holders(baskets, itemsets)
+            counts = count_anywhere(baskets, itemsets)
             rules["count"][:, member] = counts[united.sides.length :]
             for side in ("antecedent", "consequent"):
                 rules[f"{side}_count"][:, member] = counts[united.rules[side]]

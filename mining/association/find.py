@@ -11,12 +11,11 @@ from starlode.mining.association.ruleset import P_VALUE, RuleSet
 from starlode.mining.frequent.apriori import Apriori, StoredBaskets
 from starlode.mining.frequent.find import Finder
 from starlode.mining.frequent.log import Itemsets
-from starlode.mining.frequent.market import finder_for
+from starlode.mining.frequent.market import AnyBaskets, finder_for
 from starlode.mining.frequent.request import Kind, Request
-from starlode.mining.holders import count_holders
-from starlode.mining.inputs.baskets import Baskets
 from starlode.mining.kernels import Array
 from starlode.mining.lists import distinct
+from starlode.mining.spark.baskets import count_anywhere
 from starlode.warehouse.text import counted
 
 _MOST_ANCHORS = 32  # each costs a pass over the baskets
@@ -26,7 +25,7 @@ _MOST_ANCHORS = 32  # each costs a pass over the baskets
 class RuleFinder:
     """Answers one request for rules, at any threshold."""
 
-    baskets: Baskets | StoredBaskets
+    baskets: AnyBaskets
     constraints: Constraints
     max_size: int
     excluded: Array  # for each item
@@ -72,7 +71,7 @@ class RuleFinder:
     @cached_property
     def _anchors(self) -> Array | None:
         """A few items of which every rule holds one, so that only their baskets need be searched."""
-        if not isinstance(self.baskets, Baskets):
+        if isinstance(self.baskets, StoredBaskets):
             return None
         counts, constraints = self.baskets.counts, self.constraints
         choices = [np.array([item]) for item in np.flatnonzero(constraints.required)]
@@ -102,7 +101,7 @@ class RuleFinder:
 
     def _without_anchors(self, itemsets: Itemsets) -> Itemsets:
         """The subsets that an anchored search passes over, counted in all the baskets."""
-        assert isinstance(self.baskets, Baskets) and self._anchors is not None
+        assert not isinstance(self.baskets, StoredBaskets) and self._anchors is not None
         rest = itemsets.items.keep(~np.isin(itemsets.items.values, self._anchors))
         subsets, _ = distinct(rest.take(np.flatnonzero(rest.sizes)))
-        return Itemsets(subsets, count_holders(self.baskets, subsets))
+        return Itemsets(subsets, count_anywhere(self.baskets, subsets))

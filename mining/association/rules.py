@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 
-from starlode.mining.association.behind import Amounts, amounts_behind, list_baskets
+from starlode.mining.association.behind import Amounts, amounts_behind, amounts_on_cluster, list_baskets
 from starlode.mining.association.compare import Comparison, Segments, unite
 from starlode.mining.association.find import RuleFinder
 from starlode.mining.association.generate import Constraints
@@ -17,9 +17,11 @@ from starlode.mining.charts import rule_graph
 from starlode.mining.frequent.market import Market, Method
 from starlode.mining.frequent.request import Kind, Request, check_sizes
 from starlode.mining.inputs.bands import Bands
+from starlode.mining.inputs.baskets import Baskets
 from starlode.mining.inputs.table import Names, as_list
 from starlode.mining.kernels import Array
 from starlode.mining.results import result_of
+from starlode.mining.spark.baskets import SpreadBaskets
 from starlode.mining.thresholds import (
     MAX_RESULTS,
     Share,
@@ -173,11 +175,10 @@ def _compare(
     market: Market, per: str, finder: RuleFinder, overall: RuleSet, threshold: Threshold
 ) -> Comparison:
     """Compare the rules that meet the thresholds overall or in any one member."""
-    baskets, coded = market.in_memory("--per")
-    segments = Segments.of(coded, baskets, market.lines.lines.levels[per])
+    segments = Segments.of(market, market.lines.lines.levels[per])
     found = [overall]
     if threshold.is_given:
-        least = max(threshold.count or 1, min(_LEAST_IN_A_MEMBER, threshold.min_count(baskets.total)))
+        least = max(threshold.count or 1, min(_LEAST_IN_A_MEMBER, threshold.min_count(market.baskets.total)))
         for name, own in zip(segments.names.to_pylist(), segments.baskets, strict=True):
             try:
                 found.append(_solve(replace(finder, baskets=own), replace(threshold, count=least))[0])
@@ -213,13 +214,22 @@ def _drill_through(
 
 
 def _amounts(market: Market, found: RuleSet, comparison: Comparison | None, measure: str) -> pa.Table:
-    baskets, coded = market.in_memory("--measure")
-    parts = [(baskets, np.arange(baskets.total))]
-    if comparison and comparison.segments.baskets:
-        parts = list(zip(comparison.segments.baskets, comparison.segments.places, strict=True))
-    tables = []
-    with Amounts(coded, market.lines.lines.levels[measure]) as amounts:
-        for member, (held, places) in enumerate(parts):
-            own = found.take(np.arange(member, len(found), len(parts)))
-            tables.append(amounts_behind(coded, held, places, own.wholes, own.rules["count"], amounts))
-    return pa.concat_tables(tables).take(np.arange(len(found)).reshape(len(parts), -1).T.ravel())
+    level = market.lines.lines.levels[measure]
+    segments = comparison.segments if comparison and comparison.segments.baskets else None
+    members = len(segments.baskets) if segments else 1
+    rules = [found.take(np.arange(member, len(found), members)) for member in range(members)]
+    if isinstance(market.baskets, SpreadBaskets):
+        spread = cast("list[SpreadBaskets]", segments.baskets if segments else [market.baskets])
+        tables = [
+            amounts_on_cluster(held, own.wholes, level) for held, own in zip(spread, rules, strict=True)
+        ]
+    else:
+        baskets, coded = market.in_memory("--measure")
+        held = cast("list[Baskets]", segments.baskets if segments else [baskets])
+        places = segments.places if segments else [np.arange(baskets.total)]
+        with Amounts(coded, level) as amounts:
+            tables = [
+                amounts_behind(coded, some, where, own.wholes, own.rules["count"], amounts)
+                for some, where, own in zip(held, places, rules, strict=True)
+            ]
+    return pa.concat_tables(tables).take(np.arange(len(found)).reshape(members, -1).T.ravel())

@@ -1,30 +1,32 @@
 """From a question to its cells: the kernel finds them and merges their states, and SQL finishes them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
 from starlode.cube.bound import Value
 from starlode.cube.rendering.values import formula_sql
-from starlode.mining.cubing.bounds import bounding_lane, bounds_in
+from starlode.mining.cubing.bounds import bounds_in
+from starlode.mining.cubing.candidates import Candidates, Outline, Sieve
 from starlode.mining.cubing.cuboids import Cuboids, group_by_cuboid
-from starlode.mining.cubing.lanes import Carried, carry
-from starlode.mining.cubing.members import number_members
 from starlode.mining.cubing.question import Question, Term
-from starlode.mining.cubing.search import Cells, Lane, Search
-from starlode.mining.cubing.states import DISTINCT, FACTS, State, States, choose_states, read_rows
+from starlode.mining.cubing.states import (
+    States,
+    choose_states,
+    grouped_rows,
+    read_rows,
+)
 from starlode.mining.inputs.lines import Query
-from starlode.mining.kernels import Array, on_all_cores
+from starlode.mining.kernels import Array
+from starlode.mining.spark.cells import SpreadSieve
 from starlode.mining.thresholds import Threshold, refuse
 from starlode.warehouse.errors import UsageError
 from starlode.warehouse.progress import progress
 from starlode.warehouse.text import counted
 
 _TRIAL_LIMIT = 200_000  # on each trial for a threshold to suggest, so that a refusal is quick
-_ROWS_WORTH_A_THREAD = 50_000
 _PLACE = "_place"
 
 
@@ -36,15 +38,6 @@ class Found:
     members: list[pa.Table]  # for each axis, the keys of its members
     values: list[pa.ChunkedArray]  # the count, then each measure
     notes: list[str]
-
-
-class _Candidates(NamedTuple):
-    """The cells that no bound rules out."""
-
-    codes: list[Array]
-    members: list[pa.Table]
-    states: dict[str, pa.Array]
-    facts: int  # in the whole cube
 
 
 def find_cells(
@@ -60,7 +53,8 @@ def find_cells(
         formula_sql(value, lambda term: terms.setdefault(term, f"term_{len(terms)}"))
     states = choose_states(question, terms)
     with progress("Finding cells"):
-        codes, members, columns, facts = _candidates(question, states, threshold, closed, max_dimensions)
+        (codes, members, merged), facts = _candidates(question, states, threshold, closed, max_dimensions)
+    columns = dict(zip(merged.column_names, merged.columns, strict=True))
     with progress("Computing measures"):
         if others := [term for term in terms if term not in states.of]:
             computed = group_by_cuboid(question, Cuboids.of(codes), members, others)
@@ -77,60 +71,40 @@ def find_cells(
 
 def _candidates(
     question: Question, states: States, threshold: Threshold, closed: bool, max_dimensions: int | None
-) -> _Candidates:
-    rows = read_rows(question, states)
-    counts = rows[FACTS.name].to_numpy()
-    facts = int(counts.sum())
+) -> tuple[Candidates, int]:
+    """The cells that no bound rules out, and the number of facts in the whole cube."""
+    bounds = tuple(bound for test in question.having for bound in bounds_in(test) if bound.leaf in states.of)
+    outline = Outline(
+        question.axes, question.dimensions, question.count, states, bounds, closed, max_dimensions
+    )
+    sieve: Sieve | SpreadSieve
+    if workers := question.lines.query.workers:
+        sieve = SpreadSieve.of(outline, grouped_rows(question, states), workers)
+    else:
+        sieve = Sieve(outline, read_rows(question, states))
+    facts = sieve.facts
     if question.repeats and facts:
         facts = question.cuboid((), [question.count]).fetch()[0][0].as_py()
-    alone = len(rows) < _ROWS_WORTH_A_THREAD
-    numbered = on_all_cores(lambda axis: number_members(axis, rows), question.axes, alone=alone)
-    levels, members = zip(*numbered, strict=True)
-    carried = {state: carry(state.merge, rows[state.name]) for state in states.types if state != FACTS}
-    least, bounding = _apply_bounds(question, states, rows, carried)
-    lanes = [*(lane for state in carried.values() for lane in state.lanes), *bounding]
-    search = Search(levels, question.dimensions, counts, lanes, closed=closed, max_dimensions=max_dimensions)
-
-    cells = search.cells(max(threshold.min_count(facts), least), threshold.max_results)
+    cells = sieve.find(threshold.min_count(facts), threshold.max_results)
     if cells is None:
         refuse(
-            lambda count: search.fits(max(count, least), min(_TRIAL_LIMIT, threshold.max_results)),
+            lambda count: sieve.fits(count, min(_TRIAL_LIMIT, threshold.max_results)),
             "candidate cell" if question.having else "cell",
             threshold,
             facts,
             narrow="fewer levels or --max-dimensions",
         )
-    cells = _without_orphans(cells, question)
-    merged, totals = {FACTS.name: pa.array(cells.counts)}, iter(cells.lanes)
-    for state, own in carried.items():
-        merged[state.name] = own.restore([next(totals) for _ in own.lanes])
-    return _Candidates(cells.codes, list(members), merged, facts)
+    return _without_orphans(cells, question), facts
 
 
-def _apply_bounds(
-    question: Question, states: States, rows: pa.Table, carried: Mapping[State, Carried]
-) -> tuple[int, list[Lane]]:
-    """The least count that `having` admits, and lanes for its other bounds.
-
-    A distinct count is its own bound, which is set on its lane in `carried`.
-    """
-    least, lanes = 1, []
-    for bound in (bound for test in question.having for bound in bounds_in(test) if bound.leaf in states.of):
-        if bound.leaf == question.count:
-            least = max(least, bound.least_count)
-        elif bound.leaf.function == DISTINCT:
-            own = carried[states.of[bound.leaf][0]].lanes
-            own[0] = replace(own[0], least=max(own[0].least, bound.least_count))
-        elif lane := bounding_lane(bound, states, rows):
-            lanes.append(lane)
-    return least, lanes
-
-
-def _without_orphans(cells: Cells, question: Question) -> Cells:
+def _without_orphans(cells: Candidates, question: Question) -> Candidates:
     """Where hierarchies fork, the kernel takes a branch for a dimension and binds it without its parent."""
     for first, *_ in question.dimensions:
         if (parent := question.axes[first].parent) is not None:
-            cells = cells.keep((cells.codes[first] < 0) | (cells.codes[parent] >= 0))
+            wanted = (cells.codes[first] < 0) | (cells.codes[parent] >= 0)
+            cells = Candidates(
+                [own[wanted] for own in cells.codes], cells.members, cells.states.filter(wanted)
+            )
     return cells
 
 

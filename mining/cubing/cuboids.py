@@ -1,14 +1,13 @@
 """Cuboids: the sets of cells that roll up the same axes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
 from starlode.mining.cubing.members import ranks
 from starlode.mining.cubing.question import Question, Term
-from starlode.mining.inputs.lines import Query
 from starlode.mining.kernels import Array
 from starlode.warehouse.progress import progress
 from starlode.warehouse.quoting import identifier, identifiers
@@ -55,6 +54,6 @@ def group_by_cuboid(
                 f" LEFT JOIN ({grouped.sql}) AS cuboid({identifiers([*keys, *names])})"
                 f" ON {' AND '.join(same) or 'TRUE'} ORDER BY _place"
             )
-            parts.append(Query(grouped.connection, sql).fetch())
+            parts.append(replace(grouped, sql=sql).fetch())
             task.advance()
     return list(pa.concat_tables(parts).take(np.argsort(by_cuboid)).columns)

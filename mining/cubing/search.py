@@ -46,11 +46,6 @@ class Cells:
     counts: Array
     lanes: list[Array]
 
-    def keep(self, wanted: Array) -> "Cells":
-        return Cells(
-            [c[wanted] for c in self.codes], self.counts[wanted], [lane[wanted] for lane in self.lanes]
-        )
-
 
 class Search:
     """Rows, sorted and packed once, in which to find cells.

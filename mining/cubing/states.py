@@ -96,11 +96,7 @@ def read_rows(question: Question, states: States) -> pa.Table:
     """
     rows = question.lines.rows
     if isinstance(rows, Query):
-        columns = [
-            f"{state.argument if state.function == DISTINCT else state.sql} AS {identifier(state.name)}"
-            for state in states.types
-        ]
-        return question.fetch(rows.select(", ".join([identifiers(question.keys), *columns]), "GROUP BY ALL"))
+        return question.fetch(grouped_rows(question, states))
     table = rows.select(question.keys)
     for state in states.types:
         if state.column is None:
@@ -109,6 +105,15 @@ def read_rows(question: Question, states: States) -> pa.Table:
             column = rows[state.column].is_valid() if state.function == "count" else rows[state.column]
         table = table.append_column(state.name, column)
     return table
+
+
+def grouped_rows(question: Question, states: States) -> Query:
+    """The same columns, with a row for each combination of keys and of values that are counted distinct."""
+    columns = [
+        f"{state.argument if state.function == DISTINCT else state.sql} AS {identifier(state.name)}"
+        for state in states.types
+    ]
+    return question.lines.query.select(", ".join([identifiers(question.keys), *columns]), "GROUP BY ALL")
 
 
 def column_types(query: Query) -> dict[str, str]:

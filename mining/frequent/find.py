@@ -1,4 +1,4 @@
-"""Itemsets from baskets in memory: rank the items, search, and expand the log."""
+"""Itemsets from baskets in memory, here or on a cluster: rank the items, search, and expand the log."""
 
 from dataclasses import dataclass
 
@@ -11,20 +11,20 @@ from starlode.mining.frequent.request import Kind, Request
 from starlode.mining.frequent.search import deal, search
 from starlode.mining.inputs.baskets import Baskets
 from starlode.mining.kernels import Array
+from starlode.mining.spark.baskets import SpreadBaskets
+from starlode.mining.spark.itemsets import search_spread
 
 
 @dataclass(frozen=True)
 class Finder:
     """Answers one request, at any threshold."""
 
-    baskets: Baskets  # those that hold the required items
+    baskets: Baskets | SpreadBaskets  # those that hold the required items
     request: Request
 
     @classmethod
-    def of(cls, baskets: Baskets, request: Request) -> "Finder":
-        return cls(
-            baskets.take(baskets.holding(request.required)) if len(request.required) else baskets, request
-        )
+    def of(cls, baskets: Baskets | SpreadBaskets, request: Request) -> "Finder":
+        return cls(baskets.with_all(request.required) if len(request.required) else baskets, request)
 
     def fits(self, min_count: int, limit: int) -> bool:
         return self._search(min_count, limit, None) is not None
@@ -48,8 +48,11 @@ class Finder:
         if len(frequent) and len(required) < request.max_size:
             codes = frequent[np.argsort(-baskets.counts[frequent], kind="stable")].astype(np.int32)
             tasks = deal(len(codes), int(baskets.counts[codes].sum()))
-            ranked = rank(baskets.items, baskets.counts, codes, whole=request.kind != Kind.FREQUENT)
-            parts = search(ranked, tasks, goal, limit, compact=top is not None)
+            if isinstance(baskets, SpreadBaskets):
+                parts = search_spread(baskets, codes, tasks, goal, limit, compact=top is not None)
+            else:
+                ranked = rank(baskets.items, baskets.counts, codes, whole=request.kind != Kind.FREQUENT)
+                parts = search(ranked, tasks, goal, limit, compact=top is not None)
         if parts is None:
             return None
         # The search starts from one item beyond the required ones, so it never meets them alone.

@@ -1,4 +1,4 @@
-"""The baskets of one request, held in memory or left to DuckDB, and the finder that suits them."""
+"""The baskets of one request: in memory, left to DuckDB or on a cluster; and the finder that suits them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,10 +15,12 @@ from starlode.mining.inputs.items import MAX_LINES, Coded, ItemLines
 from starlode.mining.inputs.lines import Query
 from starlode.mining.inputs.shapes import shape
 from starlode.mining.inputs.table import Names, TableSource, as_list
+from starlode.mining.spark.baskets import SpreadBaskets
 from starlode.warehouse.errors import UsageError, suggest
 from starlode.warehouse.progress import progress
 
 Method = Literal["auto", "memory", "apriori"]
+AnyBaskets = Baskets | SpreadBaskets | StoredBaskets
 
 _METHODS = ("auto", "memory", "apriori")
 _BYTES_A_LINE = 60  # at the peak of reading and searching in memory
@@ -27,7 +29,7 @@ _BYTES_A_LINE = 60  # at the peak of reading and searching in memory
 @dataclass(frozen=True)
 class Market:
     lines: ItemLines
-    baskets: Baskets | StoredBaskets
+    baskets: AnyBaskets
     coded: Coded | None  # of baskets in memory
     notes: tuple[str, ...]
 
@@ -61,6 +63,9 @@ class Market:
             lines = ItemLines.of(
                 source.lines([*groups, *items, *others], as_list(where)), groups, items, others, band
             )
+            if isinstance(rows := lines.lines.rows, Query) and rows.workers:
+                spread, notes = SpreadBaskets.read(lines, rows.workers)
+                return cls(lines, spread, None, notes)
             too_large = method == "auto" and not others and not _fit_in_memory(lines)
             if method == "apriori" or too_large:
                 stored = StoredBaskets.of(lines)
@@ -77,8 +82,8 @@ class Market:
         return self.baskets, self.coded
 
 
-def finder_for(baskets: Baskets | StoredBaskets, request: Request) -> Finder | Apriori:
-    return Finder.of(baskets, request) if isinstance(baskets, Baskets) else Apriori(baskets, request)
+def finder_for(baskets: AnyBaskets, request: Request) -> Finder | Apriori:
+    return Apriori(baskets, request) if isinstance(baskets, StoredBaskets) else Finder.of(baskets, request)
 
 
 def _fit_in_memory(lines: ItemLines) -> bool:

@@ -40,6 +40,10 @@ class Baskets:
         items = self.items.take(indices)
         return Baskets(items, np.bincount(items.values, minlength=len(self.counts)), self.catalogue)
 
+    def with_all(self, items: Array) -> "Baskets":
+        """Only the baskets that hold all of `items`, which are distinct."""
+        return self.take(self.holding(items))
+
     def holding(self, items: Array) -> Array:
         """The baskets that hold all of `items`, which are distinct."""
         wanted = np.zeros(len(self.counts), bool)

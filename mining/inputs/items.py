@@ -1,7 +1,7 @@
 """Lines with their items as codes of a catalogue."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -29,7 +29,18 @@ class Coded:
     groups: Codes  # each line's basket or entity
     items: list[Array]  # for each level of items, each line's code or MISSING
     catalogue: Catalogue
-    notes: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, table: pa.Table, groups: Sequence[Level], codes: list[str], catalogue: Catalogue) -> "Coded":
+        """From lines that have their items as the columns `codes`."""
+        items = [np.require(table[name].to_numpy(), requirements="W") for name in codes]
+        return cls(table.drop_columns(codes), number_members(table, groups, len(table)), items, catalogue)
+
+    @property
+    def missing(self) -> list[int]:
+        """How many lines lack their group, and then each level's item."""
+        return [int(np.count_nonzero(codes == MISSING)) for codes in (self.groups.rows, *self.items)]
 
 
 @dataclass(frozen=True)
@@ -63,10 +74,7 @@ class ItemLines:
         """Read the lines into memory. From DuckDB the items come as codes, and their names only once."""
         if isinstance(self.lines.rows, Query):
             catalogue, query = self.in_sql
-            table = query.fetch()
-            items = [np.require(table[name].to_numpy(), requirements="W") for name in self.code_columns]
-            table = table.drop_columns(self.code_columns)
-            groups = number_members(table, self.groups, len(items[0]))
+            coded = Coded.of(query.fetch(), self.groups, self.code_columns, catalogue)
         else:
             table = self.lines.rows
             tasks = [self.groups, *((level,) for level in self.items)]
@@ -85,12 +93,12 @@ class ItemLines:
                 ]
             )
             items = [recode(codes.rows, target) for target, codes in zip(targets, members, strict=True)]
-        if len(groups.rows) * len(items) > MAX_LINES:
+            coded = Coded(table, groups, items, catalogue)
+        if len(coded.groups.rows) * len(coded.items) > MAX_LINES:
             raise UsageError(f"More than {MAX_LINES:,} items cannot be mined in memory.", hint="Use --where.")
         if catalogue.has_hierarchy:
-            catalogue = catalogue.with_ancestors(items)
-        missing = [int(np.count_nonzero(codes == MISSING)) for codes in (groups.rows, *items)]
-        return Coded(table, groups, items, catalogue, self.notes(missing))
+            catalogue = catalogue.with_ancestors(coded.items)
+        return replace(coded, catalogue=catalogue, notes=self.notes(coded.missing))
 
     @property
     def code_columns(self) -> list[str]:

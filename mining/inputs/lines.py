@@ -1,15 +1,18 @@
 """The rows that a miner reads, wherever they come from."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
-from typing import Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import pyarrow as pa
 
 from starlode.warehouse.connection import Connection, connect
 from starlode.warehouse.quoting import identifier
+
+if TYPE_CHECKING:
+    from starlode.mining.spark.parts import Workers
 
 FRACTIONS = {"float", "double", "decimal"}
 NUMBERS = FRACTIONS | {
@@ -42,10 +45,11 @@ class Level:
 
 @dataclass(frozen=True)
 class Query:
-    """Rows that DuckDB has yet to read."""
+    """Rows that have yet to be read: by DuckDB, or by `workers` on a cluster."""
 
     connection: Connection
     sql: str
+    workers: "Workers | None" = None
 
     @cached_property
     def types(self) -> dict[str, str]:
@@ -55,9 +59,11 @@ class Query:
 
     def select(self, columns: str, rest: str = "") -> "Query":
         """A query over these rows, which it knows as `lines`."""
-        return Query(self.connection, f"SELECT {columns} FROM ({self.sql}) AS lines {rest}")
+        return replace(self, sql=f"SELECT {columns} FROM ({self.sql}) AS lines {rest}")
 
     def fetch(self) -> pa.Table:
+        if self.workers:
+            return self.workers.cluster.arrow(self.sql)
         return self.connection.sql(self.sql).to_arrow_table()
 
     def share(self, table: pa.Table) -> str:
