@@ -65,6 +65,7 @@ class Run:
         self.summaries = {name: SourceSummary(name=name) for name in self.model.sources}
         self.notes: list[str] = []
         self.spark: Engine | None = None
+        self.remote_sources: set[str] = set()  # those whose files only `spark` reads
 
     @property
     def connection(self) -> Connection:
@@ -73,6 +74,10 @@ class Run:
     @property
     def engine(self) -> Engine:
         return self.spark or Engine(self.connection)
+
+    def engine_for(self, source: str) -> Engine:
+        """The one that reads the source's files."""
+        return self.engine if source in self.remote_sources else Engine(self.connection)
 
     def fetch(self, select: str) -> list[tuple[Any, ...]]:
         return self.engine.fetch(select)

@@ -18,8 +18,8 @@ _POLL_SECONDS = 0.05
 class Workers:
     """Each thread has its own connection to the one database."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._main = connection
+    def __init__(self, connection: Connection, most: int = _MOST) -> None:
+        self._main, self._most = connection, most
         self._local = threading.local()
 
     @property
@@ -29,7 +29,7 @@ class Workers:
 
     def map(self, job: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
         """If jobs fail, the error is that of the first in order, as it would be without threads."""
-        count = min(len(items), os.cpu_count() or 1, _MOST)
+        count = min(len(items), os.cpu_count() or 1, self._most)
         if count < 2 or self.connection is not self._main:
             return [job(item) for item in items]
         connections = [cursor(self._main) for _ in range(count)]

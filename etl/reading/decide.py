@@ -83,10 +83,8 @@ def _typed(staged: Staged, slots: Sequence[Slot]) -> dict[Slot, Conversion]:
     """Columns that came with a type, or were given one as they were staged."""
     found = {slot: as_is(slot, slot.type or TEXT) for slot in slots}
     numbers = [slot for slot in slots if found[slot].column.is_number]
-    ranges = (
-        staged.row(", ".join(f"[min({slot.sql}), max({slot.sql})]" for slot in numbers)) if numbers else ()
-    )
-    for slot, (least, greatest) in zip(numbers, ranges, strict=True):
+    ends = staged.row(", ".join(f"min({slot.sql}), max({slot.sql})" for slot in numbers)) if numbers else ()
+    for slot, least, greatest in zip(numbers, ends[::2], ends[1::2], strict=True):
         column = found[slot].column
         if least is None:
             found[slot] = nothing(

@@ -1,7 +1,7 @@
 """Which reader each file gets."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from starlode.etl.reading.delimited import DelimitedFiles
@@ -37,6 +37,13 @@ def is_table_file(path: Path) -> bool:
     return plain_suffix(path) in _FORMATS or path.suffix.lower() == ".zip"
 
 
+def is_parquet(path: Path) -> bool:
+    """False also for a file that cannot be read, which `prepare` reports."""
+    with suppress(OSError, DataError):
+        return _format_of(path) == "parquet"
+    return False
+
+
 def prepare(
     workspace: Workspace, source: Source, paths: Sequence[Path], labels: Sequence[str], *, tidy: bool
 ) -> list[Part]:
@@ -45,7 +52,7 @@ def prepare(
     parts: dict[int, Part] = {}
     together: dict[str, dict[int, Path]] = {"parquet": {}, "json": {}}
     for index, (path, label) in enumerate(zip(paths, labels, strict=True)):
-        with _about(label):
+        with about_file(label):
             plain = unpack(path, workspace) if path.suffix.lower() in COMPRESSED else path
             match _format_of(plain):
                 case "workbook":
@@ -78,7 +85,7 @@ def _format_of(path: Path) -> str:
 
 
 @contextmanager
-def _about(label: str) -> Iterator[None]:
+def about_file(label: str) -> Iterator[None]:
     try:
         yield
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:

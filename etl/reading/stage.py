@@ -1,7 +1,7 @@
 """Scanning all parts into one table, in which a row's position gives its number in its file."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -129,12 +129,20 @@ def by_scan(parts: Sequence[Part]) -> dict[Scan, dict[int, Part]]:
     return groups
 
 
-def values_of(scan: Scan, source: Source, slots: Sequence[Slot]) -> list[str]:
-    """Each slot's value in a row of the scan."""
+def fields_of(scan: Scan, slots: Sequence[Slot]) -> list[Field | None]:
+    """Each slot's field, if the scan has it."""
     fields = {key(field.name): field for field in scan.fields}
-    return [
-        _value(field, slot, source) if (field := fields.get(key(slot.name))) else "NULL" for slot in slots
-    ]
+    return [fields.get(key(slot.name)) for slot in slots]
+
+
+def value_of(
+    field: Field, slot: Slot, source: Source, among: Callable[[str, Iterable[str]], str] = is_among
+) -> str:
+    text = as_text(field.sql, field.type)
+    value = text if slot.type is None else field.sql
+    if not source.nulls:
+        return value
+    return f"CASE WHEN NOT {among(f'trim({text})', source.nulls)} THEN {value} END"
 
 
 def _scan_all(
@@ -165,10 +173,10 @@ def _scan_all(
 def _select(
     scan: Scan, parts: Mapping[int, Part], source: Source, slots: Sequence[Slot], plain: Mapping[str, Plain]
 ) -> str:
-    values = [
-        plain[slot.sql].convert(value, slot) if slot.sql in plain and value != "NULL" else value
-        for slot, value in zip(slots, values_of(scan, source, slots), strict=True)
-    ]
+    values = []
+    for slot, field in zip(slots, fields_of(scan, slots), strict=True):
+        value = value_of(field, slot, source) if field else "NULL"
+        values.append(plain[slot.sql].convert(value, slot) if field and slot.sql in plain else value)
     file = str(min(parts))
     if len(parts) > 1:
         file = f"{literal(list(parts))}[CAST(file_index AS BIGINT) + 1]"
@@ -179,14 +187,6 @@ def _select(
     files = literal([file_pattern(part.path) for part in parts.values()])
     rows = f"SELECT {scan.shared}, {file} AS _part FROM {scan.function}({files}, {scan.options}){scan.alias}"
     return f"SELECT {', '.join([*values, '_part'])}, {blank} FROM ({rows})"
-
-
-def _value(field: Field, slot: Slot, source: Source) -> str:
-    text = as_text(field.sql, field.type)
-    value = text if slot.type is None else field.sql
-    if not source.nulls:
-        return value
-    return f"CASE WHEN NOT {is_among(f'trim({text})', source.nulls)} THEN {value} END"
 
 
 @contextmanager
