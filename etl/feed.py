@@ -1,13 +1,22 @@
 """A source's rows as one load sees them: all of them, and what has changed."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from starlode.etl.lineage import LINEAGE
 from starlode.etl.rows import empty, named
 from starlode.etl.run import columns_of
 from starlode.warehouse.connection import Connection
 from starlode.warehouse.quoting import identifier, literals
+
+
+@dataclass(frozen=True)
+class Brought:
+    """A column that a lookup brings in."""
+
+    source: str
+    column: str
+    match: tuple[tuple[str, str], ...]  # own columns, each with that source's
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,8 @@ class Feed:
     reread: tuple[int, ...] = ()  # the `_file` of earlier readings of the files that this load read again
     departed: str | None = None  # the `_id` of every row that is kept but is no longer in its file
     anew: bool = False  # any row may have changed, so readers start from `rows`
+    steps: tuple[Callable[[str], str], ...] = ()  # by which `rows` come from those of the stored copy
+    looked_up: dict[str, Brought] = field(default_factory=dict)
 
     @property
     def changed(self) -> bool:
@@ -33,7 +44,14 @@ class Feed:
     def through(self, step: Callable[[str], str], columns: dict[str, str]) -> "Feed":
         """The feed after a `step` that treats each row by itself."""
         added, removed = (rows and step(rows) for rows in (self.added, self.removed))
-        return replace(self, columns=columns, rows=step(self.rows), added=added, removed=removed)
+        feed = replace(self, columns=columns, rows=step(self.rows), added=added, removed=removed)
+        return replace(feed, steps=(*self.steps, step), looked_up={})
+
+    def derive(self, stored: str) -> str:
+        """What `rows` would be if the stored copy had the rows `stored`."""
+        for step in self.steps:
+            stored = step(stored)
+        return stored
 
     def value(self, text: str) -> str:
         return value_sql(text, self.columns)

@@ -1,7 +1,7 @@
 """Which columns of a stored copy a value of the model is made of, through `sql` and cleaning."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from starlode.etl.feed import find_column
 from starlode.etl.run import Run
@@ -11,28 +11,33 @@ from starlode.warehouse.star.star import Star
 _NAME = re.compile(r"""'[^']*'|"([^"]+)"|(\w+)""")
 
 
-def chain(run: Run, source: str) -> list[str]:
-    """`source`, the source whose rows it takes one at a time, and so on."""
-    query = run.sources[source].query
-    return [source, *chain(run, query.base)] if query and query.base else [source]
-
-
 def made_of(names: Iterable[str], made: Mapping[str, tuple[str, ...]]) -> list[str]:
     """`names`, with each one that is `made` from other columns replaced by those."""
     return [part for name in names for part in made.get(find_column(name, made) or "", (name,))]
 
 
-def columns_behind(run: Run, source: str, texts: Iterable[str], columns: Iterable[str]) -> list[str]:
+def cleaning_makes(run: Run, source: str) -> dict[str, tuple[str, ...]]:
+    """The columns that the source's cleaning adds, each with the one that it is made from."""
+    cleaning = run.model.sources[source].clean
+    columns = cleaning.columns.items() if cleaning else ()
+    return {new: (rules.origin,) for new, rules in columns if rules.origin}
+
+
+def names_read(texts: Iterable[str], columns: Collection[str]) -> list[str]:
+    """The words of the values `texts` that may name a column. One that is among `columns` is one word."""
+    return [name for text in texts for name in ([text] if find_column(text, columns) else _names_in(text))]
+
+
+def columns_behind(run: Run, source: str, texts: Iterable[str], columns: Collection[str]) -> list[str]:
     """Those of the copy's `columns` that the values `texts` of `source` read."""
     steps: list[Mapping[str, tuple[str, ...]]] = []
-    for name in chain(run, source):
-        if cleaning := run.model.sources[name].clean:
-            steps.append({new: (rules.origin,) for new, rules in cleaning.columns.items() if rules.origin})
-        if (query := run.sources[name].query) and query.base:
-            steps.append(query.made)
-    columns = list(columns)
-    known = [*columns, *(name for step in steps for name in step)]
-    names = [name for text in texts for name in ([text] if find_column(text, known) else _names_in(text))]
+    while True:
+        steps.append(cleaning_makes(run, source))
+        if not ((query := run.sources[source].query) and query.base):
+            break
+        steps.append(query.made)
+        source = query.base
+    names = names_read(texts, [*columns, *(name for step in steps for name in step)])
     for step in steps:
         names = made_of(names, step)
     return list(dict.fromkeys(filter(None, (find_column(name, columns) for name in names))))

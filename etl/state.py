@@ -36,6 +36,16 @@ class JoinCheck(_Stored, frozen=True, kw_only=True):
     sql: str  # gives its rows, the joined rows, and how many of its rows are among those
 
 
+class Passage(_Stored, frozen=True, kw_only=True):
+    """One way by which the rows of an input reach the result of a query."""
+
+    source: str
+    made: dict[str, tuple[str, ...]] = {}  # the input's columns that each alias reads
+    judged: tuple[str, ...] = ()  # those that are filtered on or aggregated
+    merges: bool = False  # whether rows are grouped on the way
+    joined: bool = False  # whether the input is joined to another
+
+
 class SourceQuery(_Stored, frozen=True, kw_only=True):
     """What a source's `sql` does, kept so that a nightly load need not parse it."""
 
@@ -44,8 +54,8 @@ class SourceQuery(_Stored, frozen=True, kw_only=True):
     joins: tuple[JoinCheck, ...] = ()
     base: str | None = None  # the input whose rows it takes one at a time, if it does
     traced: str | None = None  # then: the query with that row's lineage in front
-    passes: tuple[str, ...] = ()  # else: the inputs whose rows it passes on without grouping them
-    made: dict[str, tuple[str, ...]] = {}  # the columns that each of its aliases reads
+    made: dict[str, tuple[str, ...]] = {}  # and the columns that each of its aliases reads
+    passages: tuple[Passage, ...] = ()
     filters: bool = False  # whether it may leave rows out
 
 

@@ -52,7 +52,12 @@ def checked_feed(run: Run, name: str, feed: Feed, feeds: Mapping[str, Feed], rej
             summary.judged(count)
             summary.loaded -= rejects.add(name, "checks", failed, max(count, summary.read))
     rejected = rejects.ids(name, "checks")
-    feed = replace(feed, rows=without_ids(feed.rows, rejected), added=added and without_ids(added, rejected))
+    feed = replace(
+        feed,
+        rows=without_ids(feed.rows, rejected),
+        added=added and without_ids(added, rejected),
+        steps=(*feed.steps, lambda rows: without_ids(rows, rejected)),
+    )
     if checks.freshness:
         _note_freshness(run, name, feed)
     return feed

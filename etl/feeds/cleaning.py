@@ -49,7 +49,8 @@ def cleaned_feed(run: Run, name: str, feed: Feed, rejects: Rejects) -> Feed:
     departed = feed.departed
     if departed and cleaning.unpivot:
         departed = f"SELECT _id + unnest(range({len(feed.columns) + 1})) AS _id FROM ({departed})"
-    return Feed(columns, rows, added, removed, feed.reread, departed, anew)
+    steps = (*feed.steps, lambda other: with_ids(apply(other)))
+    return Feed(columns, rows, added, removed, feed.reread, departed, anew, steps)
 
 
 def _report(run: Run, name: str, cleaned: Cleaned, offered: str, rejects: Rejects) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from starlode.etl.conflicts import find_conflicts, of_latest_load, sharing_a_key
-from starlode.etl.feed import Feed, find_column
+from starlode.etl.feed import Brought, Feed, find_column
 from starlode.etl.rows import matching, named, numbered, union, without_ids
 from starlode.etl.run import Run
 from starlode.etl.values import as_key, common_type
@@ -16,7 +16,7 @@ from starlode.warehouse.quoting import identifier, identifiers
 class Lookup:
     own: dict[str, str]  # the SQL of each matched column, by a working name
     theirs: dict[str, str]
-    shown: tuple[str, ...]  # the other source's matched columns
+    match: tuple[tuple[str, str], ...]  # own columns, each with the other source's
     brought: dict[str, str]  # its other columns, by the name that each gets here
     columns: dict[str, str]  # of the result
 
@@ -32,21 +32,21 @@ def plan_lookup(
 ) -> Lookup:
     if not match:
         raise UsageError("A lookup needs the columns to match.", hint=f"For example, {other}: {other}_id")
-    own, theirs, shown = [], [], []
+    own, theirs, pairs = [], [], []
     for text in match:
         texts = (text, text) if find_column(text, columns) else split_match(text)
         left, right = _column(name, texts[0], columns), _column(other, texts[1], others)
         kind = common_type([columns[left], others[right]])
         own.append(as_key(identifier(left), columns[left], kind))
         theirs.append(as_key(identifier(right), others[right], kind))
-        shown.append(right)
+        pairs.append((left, right))
     result, brought = dict(columns), {}
-    for column in (column for column in others if column not in shown):
+    for column in (column for column in others if all(column != right for _, right in pairs)):
         free = column
         while find_column(free, result):
             free = f"{other}_{free}"
         result[free], brought[free] = others[column], column
-    return Lookup(numbered("match", own), numbered("match", theirs), tuple(shown), brought, result)
+    return Lookup(numbered("match", own), numbered("match", theirs), tuple(pairs), brought, result)
 
 
 def look_up(run: Run, name: str, feed: Feed, other: str, others: Feed) -> Feed:
@@ -91,6 +91,9 @@ def look_up(run: Run, name: str, feed: Feed, other: str, others: Feed) -> Feed:
         added=added and join(added, now),
         removed=removed and join(removed, before),
         anew=anew,
+        steps=(*feed.steps, lambda rows: join(rows, now)),
+        looked_up=feed.looked_up
+        | {free: Brought(other, c, lookup.match) for free, c in lookup.brought.items()},
     )
 
 
@@ -99,7 +102,7 @@ def _check(run: Run, name: str, other: str, lookup: Lookup, rows: str) -> None:
     if not (contest := sharing_a_key(run, rows, key)):
         return
     latest = of_latest_load(run, f"FROM ({contest}) WHERE _present", key)
-    shown = dict(zip(key, lookup.shown, strict=True))
+    shown = {name: theirs for name, (_, theirs) in zip(key, lookup.match, strict=True)}
     if conflicts := find_conflicts(run, other, latest, shown, list(lookup.brought.values())):
         raise run.error(
             ("sources", name, "lookup", other),

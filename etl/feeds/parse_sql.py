@@ -3,14 +3,15 @@
 from collections.abc import Collection, Iterator
 
 import sqlglot
+from msgspec.structs import replace
 from sqlglot import exp
 from sqlglot.optimizer.scope import traverse_scope
 from sqlglot.tokenizer_core import TokenType
 
 from starlode.etl.feed import find_column
+from starlode.etl.feeds.passages import made_by, passages
 from starlode.etl.feeds.sql import TRACE
 from starlode.etl.lineage import LINEAGE
-from starlode.etl.origins import made_of
 from starlode.etl.state import JoinCheck, SourceQuery
 from starlode.warehouse.errors import UsageError, suggest
 from starlode.warehouse.expressions import DIALECT, tokenize
@@ -39,10 +40,12 @@ def parse_source_sql(text: str, sources: Collection[str], *, changes_grain: bool
     tables = list(_source_tables(query, sources))
     inputs = tuple(dict.fromkeys(name for _, name in tables))
     joins = () if changes_grain else tuple(filter(None, map(_join_check, query.find_all(exp.Select))))
-    filters = bool(query.find(exp.Where, exp.Join))
-    passes = () if changes_grain else _passed_on(query, tables)
     whole = SourceQuery(
-        sql=text, inputs=inputs, joins=joins, passes=passes, made=_made_within(query), filters=filters
+        sql=text,
+        inputs=inputs,
+        joins=joins,
+        passages=passages(query, inputs, changes_grain=changes_grain),
+        filters=bool(query.find(exp.Where, exp.Join, exp.Except, exp.Intersect)),
     )
     if changes_grain or not isinstance(query, exp.Select) or not _is_row_by_row(query):
         return whole
@@ -55,42 +58,7 @@ def parse_source_sql(text: str, sources: Collection[str], *, changes_grain: bool
         f"{identifier(first.alias_or_name)}.{column} AS {TRACE}{column}, " for column in LINEAGE
     )
     traced = f"SELECT {lineage}{text[tokens[0].end + 1 :]}"
-    made = _made(query, first.alias_or_name)
-    return SourceQuery(
-        sql=text, inputs=inputs, joins=joins, base=base, traced=traced, made=made, filters=filters
-    )
-
-
-def _made(query: exp.Select, base: str) -> dict[str, tuple[str, ...]]:
-    """A column of another table than `base` keeps its table's name, so it is not taken for one of those."""
-    return {
-        alias.alias: tuple(
-            column.name if column.table.casefold() in ("", base.casefold()) else column.sql(DIALECT)
-            for column in alias.this.find_all(exp.Column)
-        )
-        for selected in query.expressions
-        for alias in selected.find_all(exp.Alias)
-    }
-
-
-def _made_within(query: exp.Expr) -> dict[str, tuple[str, ...]]:
-    """As `_made`, through every level of the query. An alias given twice reads the columns of both."""
-    made: dict[str, tuple[str, ...]] = {}
-    for scope in traverse_scope(query):  # from the inside out
-        if isinstance(select := scope.expression, exp.Select) and (first := select.args.get("from_")):
-            for alias, columns in _made(select, first.this.alias_or_name).items():
-                made[alias] = tuple(dict.fromkeys([*made.get(alias, ()), *made_of(columns, made)]))
-    return made
-
-
-def _passed_on(query: exp.Expr, tables: list[tuple[exp.Table, str]]) -> tuple[str, ...]:
-    """Where rows are grouped, or looked up by other rows, a key's earlier ones still have a use."""
-    if query.find(exp.Group, exp.Pivot) or any(
-        not call.find_ancestor(exp.Window) for call in query.find_all(exp.AggFunc)
-    ):
-        return ()
-    consulted = {name for table, name in tables if table.find_ancestor(exp.Where, exp.Join)}
-    return tuple(dict.fromkeys(name for _, name in tables if name not in consulted))
+    return replace(whole, base=base, traced=traced, made=made_by(query, first.alias_or_name))
 
 
 def _lift_joins(clause: exp.From) -> None:

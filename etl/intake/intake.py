@@ -12,6 +12,7 @@ from starlode.etl.intake.copy import Copy
 from starlode.etl.intake.readers import feeds_a_fact, matches_by_key
 from starlode.etl.intake.supersede import reconsider, supersede
 from starlode.etl.intake.survey import Survey
+from starlode.etl.intake.twins import guard_twins
 from starlode.etl.lineage import row_id, stored_columns
 from starlode.etl.reading import Batch, Pinned, Reader
 from starlode.etl.rejects import Rejects
@@ -75,10 +76,15 @@ class _Intake:
             load = loads[series] if file in survey.same and self._resettled else run.draft.id
             readings.append(Reading(name=file, load=load, series=series))
         run.update_source(name, files=known)
-        if not readings:
-            return
+        if readings:
+            self._read_surveyed(survey, readings)
+        guard_twins(run, self._copy, survey.twins, len(earlier))
+
+    def _read_surveyed(self, survey: Survey, readings: Sequence[Reading]) -> None:
+        run, name = self._run, self._name
+        held = {reading.series for reading in run.sources[name].readings}
         replaced = [reading.series for reading in readings if self._resettled and reading.name in survey.same]
-        afresh = self._resettled and set(loads) <= {reading.series for reading in readings}
+        afresh = self._resettled and held <= {reading.series for reading in readings}
         batch = self._reader.read_files(
             [survey.paths[r.name] for r in readings], None if afresh else self._pinned
         )

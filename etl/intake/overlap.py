@@ -5,6 +5,7 @@ from typing import Any
 
 from starlode.etl.intake.readers import facts_fed
 from starlode.etl.intake.restatable import restatable
+from starlode.etl.intake.twins import replaces_rows
 from starlode.etl.origins import columns_behind
 from starlode.etl.rows import union, without_ids
 from starlode.etl.run import Run
@@ -13,32 +14,32 @@ from starlode.warehouse.quoting import identifier, identifiers, literal
 from starlode.warehouse.text import counted
 
 _PAIRS_SHOWN = 3
+_TELLING_ROWS = 20  # undated values that more rows of a file share are a kind of event, and not one event
 _KEEP = "If they are different events that look alike, say `repeated_rows: keep`."
 
 
 def repeated_rows(run: Run, source: str, new: str, held: str, columns: Mapping[str, str]) -> str | None:
     """The ids of the `new` rows to skip because another file has them. Stops if the model has no rule."""
-    rule, facts = run.model.sources[source].repeated_rows, facts_fed(run, source)
-    is_keyed = run.model.sources[source].key or all(run.model.facts[name].key for name in facts)
+    rule = run.model.sources[source].repeated_rows
     if (
         rule == "keep"
-        or (rule is None and is_keyed)
+        or (rule is None and replaces_rows(run, source))
         or len({r.series for r in run.sources[source].readings}) < 2
     ):
         return None
-    date = _date_column(run, facts, columns)
+    date = _date_column(run, source, new, columns)
     if date:
         held = _on_days_of(run, held, new, date, columns[date])
     rows = union(f"SELECT *, TRUE AS _new FROM ({new})", f"SELECT *, FALSE AS _new FROM ({held})")
     rows = run.with_series(source, rows)
-    day = _day(date, columns[date]) if date else "NULL"
-    if date and not (rows := _shared(run, rows, day) or ""):
+    day = _day(date, columns[date]) if date else None
+    if day and not (rows := _shared(run, rows, day) or ""):
         return None
     repeated = _repeated(run, rows, list(columns))
     if repeated and rule is None:
-        _stop_at_identical(run, source, repeated, new, day if date else None)
-    if date and any(run.star.facts[name].date_role for name in facts):
-        _stop_at_restated(run, source, without_ids(rows, repeated), columns, date)
+        _stop_at_identical(run, source, rows, repeated, list(columns), day)
+    if facts_fed(run, source):
+        _stop_at_restated(run, source, without_ids(rows, rule and repeated), columns, date)
     return repeated if rule else None
 
 
@@ -79,49 +80,68 @@ def _repeated(run: Run, rows: str, columns: list[str]) -> str | None:
     )
 
 
-def _date_column(run: Run, facts: list[str], columns: Mapping[str, str]) -> str | None:
-    roles = ((run.model.facts[name], run.star.facts[name].date_role) for name in facts)
-    found = (columns_behind(run, f.source, f.dimensions[role].key, columns) for f, role in roles if role)
-    named = [names[0] for names in found if len(names) == 1]
-    return next(iter([*named, *(name for name, kind in columns.items() if is_time(kind))]), None)
+def _date_column(run: Run, source: str, new: str, columns: Mapping[str, str]) -> str | None:
+    """That of a date role. Failing that, a time that varies within a file, as that of the export does not."""
+    roles = ((run.model.facts[name], run.star.facts[name].date_role) for name in facts_fed(run, source))
+    found = [columns_behind(run, f.source, f.dimensions[role].key, columns) for f, role in roles if role]
+    if named := [names[0] for names in found if len(names) == 1]:
+        return named[0]
+    if not (times := [name for name, kind in columns.items() if is_time(kind)]):
+        return None
+    tests = ", ".join(f"min({name}) <> max({name})" for name in map(identifier, times))
+    files = run.fetch(f"SELECT {tests} FROM ({new}) GROUP BY _file")
+    return next((name for number, name in enumerate(times) if any(file[number] for file in files)), None)
 
 
 def _pairs(repeated: str, day: str | None) -> str:
     day = day or "NULL"
     return (
-        f"SELECT _file, _first, count(*) AS _rows, min({day})::VARCHAR, max({day})::VARCHAR "
+        f"SELECT _file, _first, count(*) AS _rows, min({day})::VARCHAR AS _from, max({day})::VARCHAR AS _at "
         f"FROM ({repeated}) GROUP BY ALL"
     )
 
 
-def _stop_at_identical(run: Run, source: str, repeated: str, new: str, day: str | None) -> None:
-    pairs = run.fetch(f"{_pairs(repeated, day)} ORDER BY ALL")
-    if not day and not any(run.star.facts[name].date_role for name in facts_fed(run, source)):
-        # Rows without a date repeat by chance, so only a file that is mostly another's is taken for a copy.
-        sizes = dict(run.fetch(f"SELECT _file, count(*) FROM ({new}) GROUP BY ALL"))
-        pairs = [pair for pair in pairs if 2 * pair[2] > sizes[pair[0]]]
-    if pairs:
+def _mostly_shared(run: Run, rows: str, repeated: str, day: str | None) -> str:
+    """The pairs of files in which, on the days that both have, most rows of one are among `repeated`."""
+    days = run.keep(f"SELECT _file, {day or 0} AS _at, count(*) AS _rows FROM ({rows}) GROUP BY ALL")
+    return (
+        f"SELECT p.* FROM ({_pairs(repeated, day)}) AS p JOIN ({days}) AS a ON a._file = p._file "
+        f"JOIN ({days}) AS b ON b._file = p._first AND b._at = a._at GROUP BY p._file, p._first, 3, 4, 5 "
+        "HAVING 2 * p._rows > least(sum(a._rows), sum(b._rows))"
+    )
+
+
+def _stop_at_identical(
+    run: Run, source: str, rows: str, repeated: str, columns: list[str], day: str | None
+) -> None:
+    pairs = _pairs(repeated, day)
+    is_dated = any(run.star.facts[name].date_role for name in facts_fed(run, source))
+    if not (day or is_dated) and _repeat_by_chance(run, rows, columns):
+        pairs = _mostly_shared(run, rows, repeated, None)
+    if found := run.fetch(f"FROM ({pairs}) ORDER BY ALL"):
         raise run.error(
             ("sources", source),
-            f"Files of {source} overlap, so rows would count twice:{_listed(run, source, pairs)}",
+            f"Files of {source} overlap, so rows would count twice:{_listed(run, source, found)}",
             "Give the fact a `key`, or count such rows once with `repeated_rows: skip` on the source. "
             + _KEEP,
         )
 
 
-def _stop_at_restated(run: Run, source: str, rows: str, columns: Mapping[str, str], date: str) -> None:
+def _repeat_by_chance(run: Run, rows: str, columns: list[str]) -> bool:
+    """Rows that do so between files also do within one."""
+    alike = f"SELECT _file FROM ({rows}) GROUP BY _file, {identifiers(columns)} HAVING count(*) > 1"
+    return bool(run.fetch(f"{alike} LIMIT 1"))
+
+
+def _stop_at_restated(run: Run, source: str, rows: str, columns: Mapping[str, str], date: str | None) -> None:
     """Stop if, on the days that two files share, most rows of one are the other's but for `restatable`."""
     ignored = restatable(run, source, rows, columns, date)
-    if not ignored or not (alike := _repeated(run, rows, [name for name in columns if name not in ignored])):
+    compared = [name for name in columns if name not in ignored]
+    if not (ignored and compared and (alike := _repeated(run, rows, compared))):
         return
-    day = _day(date, columns[date])
-    days = run.keep(f"SELECT _file, {day} AS _at, count(*) AS _rows FROM ({rows}) GROUP BY ALL")
-    pairs = run.fetch(
-        f"SELECT p.* FROM ({_pairs(alike, day)}) AS p JOIN ({days}) AS a ON a._file = p._file "
-        f"JOIN ({days}) AS b ON b._file = p._first AND b._at = a._at GROUP BY p._file, p._first, 3, 4, 5 "
-        "HAVING 2 * p._rows > least(sum(a._rows), sum(b._rows)) ORDER BY ALL"
-    )
-    if pairs:
+    day = _day(date, columns[date]) if date else None
+    telling = alike if day else f"FROM ({alike}) WHERE _nth <= {_TELLING_ROWS}"
+    if pairs := run.fetch(f"FROM ({_mostly_shared(run, rows, telling, day)}) ORDER BY ALL"):
         raise run.error(
             ("sources", source),
             f"Files of {source} have rows that differ only in {', '.join(ignored)}, so they may count twice:"

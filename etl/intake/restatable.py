@@ -9,7 +9,7 @@ from starlode.etl.values import is_number, is_time
 from starlode.warehouse.quoting import identifier
 
 
-def restatable(run: Run, source: str, rows: str, columns: Mapping[str, str], date: str) -> list[str]:
+def restatable(run: Run, source: str, rows: str, columns: Mapping[str, str], date: str | None) -> list[str]:
     """Amounts, the time of the export, a count of its rows, and a column that one of the files lacks.
 
     `repeated_rows: skip` says that rows with different amounts are different events.
@@ -36,14 +36,16 @@ def restatable(run: Run, source: str, rows: str, columns: Mapping[str, str], dat
             signs.append("TRUE" if column in amounts else counts)
         tests[column] = " OR ".join(f"({sign})" for sign in signs)
     found = run.fetch(f"SELECT {', '.join(tests.values())} FROM ({rows}) GROUP BY _file LIMIT 1")
-    return [
-        column for row in found for column, is_so in zip(tests, row, strict=True) if is_so and column != date
+    ignored = [
+        name for row in found for name, is_so in zip(tests, row, strict=True) if is_so and name != date
     ]
+    if len(ignored) == len(columns):  # then what seems to count the rows is all that identifies them
+        return [name for name in ignored if name in amounts or not is_number(columns[name])]
+    return ignored
 
 
 def _summed(run: Run, name: str) -> list[str]:
     """What the fact's measures take as numbers. A column that is only counted may be an identifier."""
-
     fact = run.star.facts[name]
     return [
         fact.inputs[aggregate.column]

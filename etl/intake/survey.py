@@ -1,13 +1,15 @@
 """Which of a source's files have to be read: the new and the changed, but not copies or renamed ones."""
 
 import hashlib
-from collections import deque
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 import msgspec
 
 from starlode.etl.intake.readers import feeds_a_fact
+from starlode.etl.intake.renamings import renamings, rotations
+from starlode.etl.intake.twins import Twin, is_named_as_a_copy, replaces_rows
 from starlode.etl.run import Run
 from starlode.etl.state import KnownFile
 from starlode.warehouse.errors import DataError
@@ -28,6 +30,7 @@ class Survey:
         self.known = dict(self._before)
         self.to_read: list[str] = []
         self.same: set[str] = set()  # those of `to_read` that are read again only because `reread` says so
+        self.twins: list[Twin] = []  # those that are skipped, but may be new exports
         with progress("looking at files", len(paths)) as task:
             self._now = {}
             for name in self.paths:
@@ -52,34 +55,30 @@ class Survey:
         )
 
     def _follow_renamings(self) -> None:
-        """A file's rows go with its content, when another name has that and its own name no longer does.
-
-        A name that is given up may take on another file's rows in turn, as when logs are rotated.
-        """
-        owners = {name: file for name, file in self._before.items() if file.series is not None}
-        by_digest: dict[str, list[str]] = {}
-        for name, file in owners.items():
-            by_digest.setdefault(file.digest, []).append(name)
-        heirs = deque(name for name in self._now if name not in owners)
-        renamed = []
-        while heirs:
-            heir = heirs.popleft()
-            earlier = by_digest.get(self._now[heir].digest, [])
-            if former := next((name for name in earlier if not self._still_holds(name)), None):
-                earlier.remove(former)
-                self.known[heir] = self.known.pop(former)
-                renamed.append(f"{heir} (as {former})")
-                if former in self._now:
-                    heirs.append(former)
-        self._note(renamed, "loaded already under another name")
-
-    def _still_holds(self, name: str) -> bool:
-        """Whether the file has what it had, perhaps with more after it."""
-        if name not in self._now:
-            return False
-        before = self._before[name]
-        return before.digest == self._now[name].digest or before.digest == _digest(
-            self.paths[name], before.stamp[0]
+        """A file's rows go with its content. One that is overwritten by another counts as gone."""
+        run = self._run
+        moves = dict(
+            renamings(
+                self._before,
+                self._now,
+                lambda name, length: _digest(self.paths[name], length),
+                overwriting=run.model.sources[self._source].on_change != "replace",
+            )
+        )
+        rotated = rotations(moves, self._now)
+        for heir, former in [move for move in moves.items() if move[0] not in rotated]:
+            before, now = self._before[former], self._now[heir]
+            # Renaming keeps a file's time. With another, it may be a new export of the same rows.
+            is_rewritten = before.digest == now.digest and before.stamp[1] != now.stamp[1]
+            if is_rewritten and not self._skips(heir, former, heir):
+                del moves[heir]
+        moved = {heir: self.known.pop(former) for heir, former in moves.items()}
+        for heir, file in moved.items():
+            if heir in self.known and self.known[heir].series is not None:
+                self.known[f"{heir} before load {run.draft.id}"] = self.known[heir]
+            self.known[heir] = file
+        self._note(
+            [f"{heir} (as {former})" for heir, former in moves.items()], "loaded already under another name"
         )
 
     def _choose(self, reread: bool) -> None:
@@ -99,10 +98,10 @@ class Survey:
             self.known[name] = now
             if known and known.digest == now.digest:
                 continue
-            if now.digest in loaded:
-                copies.append(f"{name} (as {loaded[now.digest]})")
+            original = loaded.setdefault(now.digest, name)
+            if original != name and self._skips(name, original, original):
+                copies.append(f"{name} (as {original})")
             else:
-                loaded[now.digest] = name
                 self.to_read.append(name)
         self._note(copies, "skipped, with the same content as another")
         missing = [
@@ -111,6 +110,22 @@ class Survey:
         self._note(missing, "no longer there; no row is removed for that")
         if unchanged := len(self._now) - len(self.to_read) - len(copies):
             run.summaries[self._source].notes.append(f"{counted(unchanged, 'file')} unchanged since read")
+
+    def _skips(self, name: str, original: str, holder: str) -> bool:
+        """Whether to leave `name` unread for having the content of `original`, whose rows `holder` has."""
+        rule = self._run.model.sources[self._source].repeated_rows
+        exports = chain(
+            self.to_read, (other for other, file in self._before.items() if file.series is not None)
+        )
+        if (
+            rule == "skip"
+            or not replaces_rows(self._run, self._source)
+            or is_named_as_a_copy(name, original, exports)
+        ):
+            return True
+        if rule is None:
+            self.twins.append(Twin(name, original, holder, self._now[name].digest))
+        return rule is None
 
     def _loaded_digests(self) -> dict[str, str]:
         """The contents that need not be read again, each with the file that had it."""

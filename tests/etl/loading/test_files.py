@@ -120,8 +120,48 @@ def test_an_old_export_downloaded_again_does_not_undo_later_updates(shop):
     shop.load()
     shop.write("in/a.csv", HEADER, "3,2024-01-03,33")
     shop.load()
-    shop.write("in/old.csv", HEADER, *JANUARY)
+    shop.write("in/a (1).csv", HEADER, *JANUARY)
     assert not shop.load().changed
+    shop.write("in/old.csv", HEADER, *JANUARY)
+    assert "If it is a second download, delete it" in shop.refused()
+    on_source(shop, "repeated_rows: skip")
+    shop.load()
+    assert amounts(shop) == [10, 20, 33]
+
+
+@pytest.mark.parametrize(
+    ("names", "arrival"),
+    [
+        (["1", "2", "3"], "nightly"),
+        (["a", "a (1)", "a (2)"], "nightly"),
+        (["1", "2", "3"], "alone"),
+        (["1", "2", "3"], "together"),
+    ],
+)
+def test_a_value_that_goes_back_is_not_taken_for_a_second_download(shop, names, arrival):
+    shop.edit("source: lines", "source: lines\n    key: id\n    pick: last")
+    for night, (name, amount) in enumerate(zip(names, [11, 12, 11], strict=True)):
+        for path in shop.folder.glob("in/*") if arrival == "alone" or not night else ():
+            path.unlink()
+        shop.write(f"in/{name}.csv", HEADER, f"1,2024-01-01,{amount}")
+        os.utime(shop.folder / f"in/{name}.csv", (night, night))
+        if arrival != "together" and night < 2:
+            shop.load()
+    assert f"later rows have changed that, such as in/{names[1]}.csv row 2" in shop.refused()
+    on_source(shop, "repeated_rows: keep")
+    shop.load()
+    assert amounts(shop) == [11]
+
+
+def test_a_second_download_of_rows_that_still_stand_is_skipped_under_any_name(shop):
+    keyed(shop)
+    shop.write("in/b.csv", HEADER, JANUARY[0], "4,2024-01-04,40")
+    shop.load()
+    shop.write("in/again.csv", HEADER, *JANUARY)
+    os.utime(shop.folder / "in/again.csv", (0, 0))
+    assert not shop.load().changed
+    shop.write("in/c.csv", HEADER, "3,2024-01-03,33")
+    assert shop.load().updated == 1
 
 
 def test_a_rotated_file_keeps_its_rows_under_its_new_name(shop):

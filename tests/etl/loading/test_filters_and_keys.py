@@ -71,7 +71,7 @@ def test_a_key_is_followed_through_the_query(project):
     model(project, FILTERS["sql"].replace("select *", "select id as number, amount"), "key: number")
     project.load()
     project.write("in/2.csv", HEADER, "2,cancelled,20,2")
-    assert "id '2'" in project.refused()
+    assert "number '2'" in project.refused()
 
 
 def test_a_computed_key_is_not_taken_for_the_column_whose_name_it_has(project):
@@ -97,8 +97,23 @@ def whole(project, query, fact="key: id"):
         f"with live as ({OPEN}) select * from live",
         "select * from lines where status = 'open' union all select * from lines where status = 'paid'",
         f"with a as (select id as n, amount from ({OPEN})) select n as id, amount from a",
+        f"select id, sum(amount) as amount from ({OPEN}) group by id",
+        f"select id, amount from ({OPEN}), unnest([1]) as t(copy)\n    changes_grain: true",
+        f"select * from sorted order by 1\n  sorted:\n    sql: {OPEN} order by id",
+        "select * from sorted where status <> 'cancelled'\n  sorted: {sql: from lines order by id}",
+        "from lines order by id\n    clean: {where: status <> 'cancelled'}",
     ],
-    ids=["order by", "with", "union", "aliases"],
+    ids=[
+        "order by",
+        "with",
+        "union",
+        "aliases",
+        "grouped",
+        "grain",
+        "chain",
+        "filtered after",
+        "cleaned after",
+    ],
 )
 def test_a_query_that_is_run_whole_may_not_hide_a_cancellation(project, query, together):
     whole(project, query)
@@ -114,7 +129,7 @@ def test_a_query_that_is_run_whole_may_not_hide_a_cancellation(project, query, t
 @pytest.mark.parametrize(
     ("query", "fact", "expected"),
     [
-        (f"select id, sum(amount) as amount from ({OPEN}) group by id", "key: id", [10, 20]),
+        (f"select id, sum(amount) as amount from ({OPEN}) group by id", "", [10, 20]),
         (f"{OPEN} order by id", "key: [id, status]", [10, 20]),
         (f"{OPEN} order by id", "key: id\n    latest_by: at", [10, 20]),
         (f"select status || id as id, amount from ({OPEN}) order by 1", "key: id", [10, 20]),
@@ -125,7 +140,7 @@ def test_a_query_that_is_run_whole_may_not_hide_a_cancellation(project, query, t
             [10],
         ),
     ],
-    ids=["grouped", "a wider key", "an older row", "a computed key", "settled in the query"],
+    ids=["grouped without a key", "a wider key", "an older row", "a computed key", "settled in the query"],
 )
 def test_a_query_that_is_run_whole_loads_where_no_row_is_outdated(project, query, fact, expected):
     whole(project, query, fact)
@@ -133,3 +148,58 @@ def test_a_query_that_is_run_whole_loads_where_no_row_is_outdated(project, query
     project.write("in/2.csv", HEADER, "2,cancelled,20,0")
     project.load()
     assert amounts(project) == expected
+
+
+def test_grouped_rows_are_outdated_only_by_rows_that_are_the_same_part_of_the_group(project):
+    whole(project, f"select id, sum(amount) as amount from ({OPEN}) group by id")
+    header = "id,line,status,amount"
+    project.write("in/1.csv", header, "1,1,open,10", "1,2,open,20")
+    project.write("in/2.csv", header, "1,3,cancelled,30")
+    project.load()
+    project.write("in/3.csv", header, "1,1,cancelled,0", "1,2,cancelled,0")
+    assert "remove the fact's `key`" in project.refused()
+
+
+@pytest.mark.parametrize(
+    "sources",
+    [
+        f"lines: {{path: in/*.csv, lookup: {{orders: id}}}}\n  final:\n    sql: {OPEN}",
+        f"lines: in/*.csv\n  final:\n    sql: {OPEN} order by 1\n    lookup: {{orders: id}}",
+        "final: {path: in/*.csv, lookup: {orders: id}, clean: {where: status <> 'cancelled'}}",
+    ],
+    ids=["before the filter", "after a query", "after cleaning"],
+)
+def test_a_key_may_come_from_a_lookup(project, sources):
+    model(project, f"orders: orders.csv\n  {sources}", "key: number")
+    project.write("orders.csv", "id,number", "1,A", "2,B", "3,C", "4,D", "5,B")
+    project.load()
+    project.write("in/2.csv", HEADER, "4,cancelled,40,2")
+    project.load()
+    project.write("in/3.csv", HEADER, "5,cancelled,20,3")
+    assert "number 'B'" in project.refused()
+
+
+def test_a_join_that_drops_rows_is_a_filter_on_the_joined_source_too(project):
+    query = f"select n, amount from items join ({OPEN}) using (id)\n    changes_grain: true"
+    whole(project, f"{query.replace('n,', 'id, n,', 1)}\n  items: items.csv", "key: [id, n]")
+    project.write("items.csv", "id,n", "1,1", "2,1", "2,2")
+    project.load()
+    project.write("in/2.csv", HEADER, "2,cancelled,20,2")
+    assert "latest row of 2 keys" in project.refused()
+
+
+@pytest.mark.parametrize("together", [True, False], ids=["one load", "two loads"])
+def test_a_row_of_one_source_is_outdated_by_that_of_another_in_a_union(project, together):
+    closed = "select number, total from closed where reason <> 'cancelled'"
+    query = f"select id, amount from ({OPEN}) union all {closed}\n  closed: {{path: closed.csv, key: number}}"
+    whole(project, query)
+    project.write("closed.csv", "number,reason,total", "7,paid,70")
+    if not together:
+        project.load()
+    project.write("closed.csv", "number,reason,total", "7,paid,70", "2,cancelled,20")
+    assert "id '2': its latest row in lines or closed is left out" in project.refused()
+    project.edit("id, amount", "id, amount, 'web' as system")
+    project.edit("number, total", "number, total, 'shop'")
+    project.edit("key: id", "key: [system, id]")
+    project.load()
+    assert amounts(project) == [10, 20, 70]

@@ -67,3 +67,26 @@ def test_files_of_several_shops_share_days(shop, header, row):
     for name in "123":
         export(shop, name, header, row.replace("SHOP", name), [1, 1, 2])
         assert shop.load().added == 3
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second", "fault"),
+    [
+        ("id,amount", ["1,10", "2,20"], ["1,11", "2,21", "3,31", "4,41", "5,51"], "differ only in amount"),
+        ("taken,id,amount", ["2024-02-01,A,10"], ["2024-02-02,A,10"], "differ only in taken"),
+        ("id,amount", ["1,10", "2,20", "3,30"], ["3,30", "4,40", "5,50"], "repeats 1 row"),
+        ("id,amount", ["1,10", "1,10"], ["1,10", "1,10", "2,20", "3,30", "4,40"], "repeats 2 rows"),
+        ("id,amount", ["1,10", "1,10", "2,20"], ["1,10", "4,40", "5,50"], None),
+        ("kind,amount", [f"a,{n}" for n in range(50)], [f"a,{n}" for n in range(50, 99)], None),
+        ("amount", ["1", "2"], ["3", "4"], None),
+    ],
+    ids=["new prices", "stamped", "a rolling window", "cumulative", "by chance", "one kind", "only amounts"],
+)
+def test_exports_of_a_fact_without_a_date_are_compared_whole(shop, header, first, second, fault):
+    shop.edit("dimensions: {date: day}", "")
+    shop.write("in/a.csv", header, *first)
+    shop.write("in/b.csv", header, *second)
+    if fault:
+        assert fault in shop.refused()
+    else:
+        assert shop.load().added == len(first + second)
