@@ -30,6 +30,9 @@ _PLAIN_OPTIMIZERS = (
     *("build_side_probe_side", "join_filter_pushdown", "statistics_propagation", "top_n"),
 )
 
+# DuckDB warns that `started` copies its rows once more on their way to Arrow. They are few.
+warnings.filterwarnings("ignore", "Arrow output on a DB-API result", module="starlode")
+
 
 class Engine:
     """Safe to share between threads. Use what it gives inside `reading()`."""
@@ -57,7 +60,6 @@ class Engine:
         """The same rows, to be fetched once. That spares a small statement being parsed and bound twice."""
         if not self._is_small(tables):
             return self.relation(sql, tables, files)
-        warnings.filterwarnings("ignore", "Arrow output on a DB-API result", module="starlode")  # it is small
         return self._holder(tables, plain).cursor(tables, files or {}).execute(sql)
 
     def rows(self, sql: str, tables: Collection[str]) -> list[tuple[Any, ...]]:

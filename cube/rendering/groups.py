@@ -40,6 +40,10 @@ def column(key: Key) -> str:
     return identifier(key.name)
 
 
+def in_cells(key: Key) -> str:
+    return f"cells.{column(key)}"
+
+
 def columns_of(cells: Cells, grouping: Grouping) -> list[str]:
     return [column(key) for key in cells.keys if key in grouping]
 

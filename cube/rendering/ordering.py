@@ -1,12 +1,12 @@
 """The order of a result's rows and columns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from starlode.cube.bound import BoundQuery
 from starlode.cube.catalog import Catalog
 from starlode.cube.levels import Key, Level, keys_of
 from starlode.cube.plan import Cells
-from starlode.cube.rendering.groups import column
+from starlode.cube.rendering.groups import in_cells
 from starlode.cube.rendering.statement import MASK
 from starlode.cube.rendering.values import look_up
 from starlode.warehouse.quoting import literal
@@ -83,11 +83,17 @@ class Ordering:
         return f"cells.{MASK} >> {len(self._cells.keys)}"
 
 
-def member_order(catalog: Catalog, keys: Iterable[Key], *, descending: bool = False) -> list[str]:
-    """ORDER BY terms over `cells`: the model's own order first, and the unknown member last either way."""
+def member_order(
+    catalog: Catalog,
+    keys: Iterable[Key],
+    sql_of: Callable[[Key], str] = in_cells,
+    *,
+    descending: bool = False,
+) -> list[str]:
+    """ORDER BY terms: the model's own order first, and the unknown member last either way."""
     terms = []
     for key in keys:
-        member = f"cells.{column(key)}"
+        member = sql_of(key)
         if order := catalog.order_of(key):
             place = f"list_position({literal(order)}, CAST({member} AS VARCHAR))"
             terms += [f"{member} IS NULL", f"{place} DESC NULLS FIRST"] if descending else [place]

@@ -1,16 +1,17 @@
 """Render: from a plan to one statement, and the columns that it gives."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from starlode.cube.bound import Grouping, Pick
 from starlode.cube.catalog import Catalog
-from starlode.cube.levels import Output
+from starlode.cube.levels import Key, Output
 from starlode.cube.plan import Cells, Plan
 from starlode.cube.rendering.cells import render_cells
 from starlode.cube.rendering.groups import column, is_one_of
 from starlode.cube.rendering.periods import PeriodSpread
 from starlode.cube.rendering.rows import Rows, choose_rows
+from starlode.cube.rendering.single import is_single, single_rows
 from starlode.cube.rendering.statement import MASK, Statement, aliased, case, clause, over, select, where
 from starlode.cube.rendering.values import Values, other_mask
 from starlode.warehouse.errors import UsageError
@@ -36,7 +37,7 @@ class Rendered:
 def render(plan: Plan, catalog: Catalog) -> Rendered:
     statement = Statement(catalog)
     render_picks(statement, plan.query.picks, plan.picks)
-    rows = choose_rows(statement, plan)
+    rows = single_rows(statement, plan) if is_single(plan) else choose_rows(statement, plan)
     columns = _Columns(catalog, plan)
     sql = statement.finish(select(columns.select_list(rows), rows.clauses))
     return Rendered(sql, frozenset(statement.tables), tuple(columns.fields))
@@ -51,10 +52,15 @@ def render_picks(statement: Statement, picks: Sequence[Pick], tables: Sequence[C
 
 
 def member_sql(catalog: Catalog, output: Output, table: str) -> str:
-    """An output as it is shown. Text may be held as an ENUM until here."""
-    sql = f"{table}.{column(output.key)}"
+    """An output as it is shown, from a table that has its keys under their names."""
+    return _shown(catalog, output, lambda key: f"{table}.{column(key)}")
+
+
+def _shown(catalog: Catalog, output: Output, sql_of: Callable[[Key], str]) -> str:
+    """Text may be held as an ENUM until here."""
+    sql = sql_of(output.key)
     if output.fallback:
-        return f"coalesce(CAST({sql} AS VARCHAR), CAST({table}.{column(output.fallback)} AS VARCHAR))"
+        return f"coalesce(CAST({sql} AS VARCHAR), CAST({sql_of(output.fallback)} AS VARCHAR))"
     return f"CAST({sql} AS VARCHAR)" if catalog.type_of(output.key) == "VARCHAR" else sql
 
 
@@ -66,13 +72,13 @@ class _Columns:
         self.fields: list[Field] = []
 
     def select_list(self, rows: Rows) -> list[str]:
-        return [*self._members(), *self._measures(rows.measures), *self._marks(rows)]
+        return [*self._members(rows), *self._measures(rows.measures), *self._marks(rows)]
 
-    def _members(self) -> Iterable[str]:
+    def _members(self, rows: Rows) -> Iterable[str]:
         query = self._query
         for count, level in enumerate(query.rows + query.columns):
             for output in level.outputs:
-                sql = member_sql(self._catalog, output, "cells")
+                sql = _shown(self._catalog, output, rows.key)
                 # A key that an earlier level shares is still there when this one is totalled.
                 if level.keys != (output.key,) and (query.totals or query.other):
                     bits = self._cells.mask(frozenset(query.keys) - set(level.keys))

@@ -1,13 +1,13 @@
 """Which cells a result shows, and in what order: --having, --top, --other and --totals."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from starlode.cube.bound import Grouping
-from starlode.cube.levels import Level, keys_of
+from starlode.cube.levels import Key, Level, keys_of
 from starlode.cube.plan import TOP_ROWS, Cells, Plan
 from starlode.cube.rendering.cells import render_cells
-from starlode.cube.rendering.groups import column, columns_of, is_one_of
+from starlode.cube.rendering.groups import column, columns_of, in_cells, is_one_of
 from starlode.cube.rendering.ordering import Ordering
 from starlode.cube.rendering.periods import PeriodSpread
 from starlode.cube.rendering.statement import MASK, Statement, aliased, case, clause, over, select, where
@@ -16,10 +16,11 @@ from starlode.cube.rendering.values import Other, Values, other_mask
 
 @dataclass(frozen=True)
 class Rows:
-    clauses: str  # from FROM on; they call the table `cells`
+    clauses: str  # from FROM on
     measures: list[str]
-    column_order: list[str]  # of a cross-tab
-    periods: list[tuple[PeriodSpread, int]]  # each with what the masks of its rows have more in `cells`
+    column_order: Sequence[str] = ()  # of a cross-tab
+    periods: Sequence[tuple[PeriodSpread, int]] = ()  # each with what its rows' masks have more in `cells`
+    key: Callable[[Key], str] = in_cells
 
 
 def choose_rows(statement: Statement, plan: Plan) -> Rows:

@@ -1,0 +1,41 @@
+"""The commonest query as a person would write it: one SELECT, which DuckDB also plans soonest."""
+
+from starlode.cube.bound import Above, Leaf, Nested, Rank, walk
+from starlode.cube.functions import finish
+from starlode.cube.plan import Plan
+from starlode.cube.rendering.branches import Reading
+from starlode.cube.rendering.ordering import member_order
+from starlode.cube.rendering.rows import Rows
+from starlode.cube.rendering.statement import Statement, clause
+from starlode.cube.rendering.values import formula_sql
+
+
+def is_single(plan: Plan) -> bool:
+    """Whether the query shows a plain branch's cells as they are."""
+    query = plan.query
+    if not plan.is_plain or query.columns or query.having or query.order or query.top or query.totals:
+        return False
+    [branch] = plan.cells.branches
+    # Not every engine reads `ORDER BY product.name` rightly beside an output called `product`.
+    tables = {name.casefold() for name in (branch.fact, *(key.owner for key in query.keys))}
+    outputs = [*query.measures, *(output for level in query.rows for output in level.outputs)]
+    return (
+        not branch.source.signed
+        and tables.isdisjoint(output.name.casefold() for output in outputs)
+        and not any(isinstance(node, Above | Rank) for value in query.values for node in walk(value))
+    )
+
+
+def single_rows(statement: Statement, plan: Plan) -> Rows:
+    [branch] = plan.cells.branches
+    reading = Reading(statement, branch, plan.cells)
+
+    def aggregated(leaf: Leaf | Nested | Above | Rank) -> str:
+        assert isinstance(leaf, Leaf)
+        return finish(leaf.function, reading.parts(leaf), leaf.kind)
+
+    keys = {key: reading.scan.key(key) for key in plan.query.keys}
+    measures = [formula_sql(measure.value, aggregated) for measure in plan.query.measures]
+    order = member_order(statement.catalog, keys, keys.__getitem__)
+    clauses = [reading.clauses(), clause("GROUP BY", keys.values()), clause("ORDER BY", order)]
+    return Rows("\n".join(filter(None, clauses)), measures, key=keys.__getitem__)
