@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from starlode.cube.aggregates.log import Asked, record
 from starlode.cube.aggregates.stored import as_sources
@@ -19,8 +20,12 @@ from starlode.cube.rendering.render import Rendered, render
 from starlode.cube.route import needs, route
 from starlode.cube.saved_levels import with_saved_levels
 from starlode.cube.split import split
+from starlode.warehouse.connection import Connection, connect, cursor
 from starlode.warehouse.results.result import Result
 from starlode.warehouse.store.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from starlode.warehouse.spark.cluster import Cluster
 
 
 @dataclass(frozen=True)
@@ -31,8 +36,10 @@ class Planned:
 
 
 class Cube:
-    def __init__(self, snapshot: Snapshot, *, saved_levels: bool = True) -> None:
+    def __init__(self, snapshot: Snapshot, *, saved_levels: bool = True, spark: str | None = None) -> None:
+        """With the address of `spark`, that reads the facts."""
         self.snapshot = snapshot
+        self.spark = spark
         # The tables that the catalog describes: the snapshot's, with the levels that were saved.
         self.extended = snapshot = with_saved_levels(snapshot) if saved_levels else snapshot
         self.catalog = Catalog(snapshot.manifest.model, snapshot.star, snapshot.manifest.tables)
@@ -58,7 +65,29 @@ class Cube:
         ]:
             record(self.snapshot.folder, asked)
         files = needed_files(planned.plan, self.catalog)
+        if self.is_for_spark(planned):
+            from starlode.cube.on_spark import answer
+
+            return answer(planned.plan, self.catalog, self.cluster(planned.rendered.tables, files))
         return self.result(planned.rendered, planned.plan.query.notes, files, plain=planned.plan.is_plain)
+
+    def is_for_spark(self, planned: Planned) -> bool:
+        facts = (fact.table for fact in self.snapshot.star.facts.values())
+        return bool(self.spark) and not planned.rendered.tables.isdisjoint(facts)
+
+    def cluster(self, tables: Collection[str], files: Files | None = None) -> "Cluster":
+        """Spark, with a view of each of `tables`."""
+        from starlode.warehouse.spark.cluster import Cluster
+
+        assert self.spark
+        cluster = Cluster(self.spark, cursor(self._beside_spark))
+        for table in tables:
+            cluster.define(table, self.extended.select(table, (files or {}).get(table)))
+        return cluster
+
+    @cached_property
+    def _beside_spark(self) -> Connection:
+        return connect()
 
     def result(
         self,

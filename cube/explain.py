@@ -5,10 +5,11 @@ from starlode.cube.plan import Branch, state_column
 from starlode.warehouse.text import counted
 
 
-def explain(planned: Planned) -> str:
+def explain(planned: Planned, on_spark: bool) -> str:
     """Valid SQL, with the reasons as comments."""
     lines = dict.fromkeys("\n".join(_reasons(branch)) for branch in planned.plan.branches())
-    return "\n".join([*lines, planned.rendered.sql])
+    engine = ["-- Spark reads the facts and makes the cells; DuckDB does the rest"] if on_spark else []
+    return "\n".join([*lines, *engine, planned.rendered.sql])
 
 
 def _reasons(branch: Branch) -> list[str]:

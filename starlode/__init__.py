@@ -4,7 +4,15 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from starlode.warehouse.errors import BusyError, DataError, ModelError, StarlodeError, StoreError, UsageError
+from starlode.warehouse.errors import (
+    BusyError,
+    DataError,
+    EngineError,
+    ModelError,
+    StarlodeError,
+    StoreError,
+    UsageError,
+)
 
 if TYPE_CHECKING:
     from starlode.api.warehouse import Warehouse
@@ -13,6 +21,7 @@ if TYPE_CHECKING:
 __all__ = [
     "BusyError",
     "DataError",
+    "EngineError",
     "ModelError",
     "StarlodeError",
     "StoreError",
@@ -23,11 +32,16 @@ __all__ = [
 ]
 
 
-def open(project: str | PathLike[str] = ".", *, snapshot: int | None = None) -> "Warehouse":
-    """The project in this folder or above it. It follows new loads, unless a `snapshot` is named."""
+def open(
+    project: str | PathLike[str] = ".", *, snapshot: int | None = None, engine: str | None = None
+) -> "Warehouse":
+    """The project in this folder or above it. It follows new loads, unless a `snapshot` is named.
+
+    `engine` takes the place of the model's: "duckdb", "spark", or a Spark master or Spark Connect URL.
+    """
     from starlode.api.warehouse import Warehouse
 
-    return Warehouse(project, snapshot=snapshot)
+    return Warehouse(project, snapshot=snapshot, engine=engine)
 
 
 def demo(folder: str | PathLike[str] = "starlode-demo") -> "Warehouse":

@@ -42,6 +42,10 @@ class StoreError(StarlodeError):
     """The warehouse stopped the work: nothing is loaded yet, or its files cannot be read or written."""
 
 
+class EngineError(StarlodeError):
+    """Spark stopped the work: it is not installed, does not answer, or a job failed."""
+
+
 class BusyError(StoreError):
     """Another load is running."""
 

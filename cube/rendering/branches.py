@@ -74,7 +74,7 @@ class Reading:
             named |= spread.reads
         listed = [aliased(sql, name) for name, sql in (named | dict(columns)).items()]
         rows = select(listed, self.clauses(), self.scan.group_by_all() if self._summed_up else "")
-        table = statement.step(f"rows_{branch.fact}", rows)
+        table = statement.row_step(f"rows_{branch.fact}", rows)
         if self.periods and self.periods.running and branch.periods:
             series = [name for name in (*named, *(() if merges else columns)) if name != "_date"]
             start = statement.catalog.roles[branch.periods.frame.role].fiscal_year_start

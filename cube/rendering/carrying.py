@@ -30,7 +30,7 @@ def in_each_month(statement: Statement, rows: str, reads: str) -> str:
     first, last = (f"(SELECT {end}({_month('_date')}) FROM {reads})" for end in ("min", "max"))
     months = f"greatest({_month('_date')}, {first}),\n  least({_month('_until')}, {last})"
     columns = ["*", f"unnest(generate_series(\n  {months}\n)) AS _month"]
-    return statement.step("held", select(columns, f"FROM {rows}"))
+    return statement.row_step("held", select(columns, f"FROM {rows}"))
 
 
 def carry_balances(statement: Statement, scan: Scan, role: str) -> str:
@@ -51,7 +51,7 @@ def carry_balances(statement: Statement, scan: Scan, role: str) -> str:
     own = scan.own(fact.links[role].column)
     later = over(series, [f"{own} RANGE BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING"])
     columns = [f"{identifier(scan.fact)}.*", f"coalesce(min({own}) {later}, {_NEVER}) AS _next"]
-    scan.table = statement.step(
+    scan.table = statement.row_step(
         "balances", select(columns, f"FROM {scan.table} AS {identifier(scan.fact)}", *joins)
     )
     return scan.own("_next")
@@ -73,17 +73,17 @@ def carry_totals(
     if step.unit:
         day = "make_date(_date // 10000, _date // 100 % 100, _date % 100)"
         started = f"SELECT *, {start_of(day, step.unit, fiscal_year_start)} AS started FROM {rows}"
-        rows, series = statement.step("dated", started), [*series, "started"]
+        rows, series = statement.row_step("dated", started), [*series, "started"]
         # No month has over 31 days, so this many days on is always in the next period.
         later = f"started + INTERVAL {31 * periods.MONTHS.get(step.unit, 12)} DAY"
         ends = date_key(start_of(later, step.unit, fiscal_year_start))
     if not merges:
         columns = [*series, "min(_date) AS _date", f"{ends} AS _until"]
-        return statement.step("first_seen", select(columns, f"FROM {rows}", clause("GROUP BY", series)))
+        return statement.row_step("first_seen", select(columns, f"FROM {rows}", clause("GROUP BY", series)))
     totals = [f"{merge}({rows}.{name}) OVER so_far AS {name}" for name, merge in merges.items()]
     columns = [*series, "_date", f"coalesce(lead(_date) OVER so_far, {ends}) AS _until", *totals]
     window = over(series, ["_date ROWS UNBOUNDED PRECEDING"]).removeprefix("OVER ")
-    return statement.step("so_far", select(columns, f"FROM {rows}", f"WINDOW so_far AS {window}"))
+    return statement.row_step("so_far", select(columns, f"FROM {rows}", f"WINDOW so_far AS {window}"))
 
 
 def _month(key: str) -> str:

@@ -9,7 +9,7 @@ from starlode.cube.rendering.branches import leaf_column, render_branch
 from starlode.cube.rendering.empty import all_members
 from starlode.cube.rendering.groups import column, columns_of, is_one_of
 from starlode.cube.rendering.periods import PeriodSpread
-from starlode.cube.rendering.statement import MASK, Statement, clause, indented, select
+from starlode.cube.rendering.statement import MASK, Statement, clause, select
 from starlode.cube.rendering.values import Values, nested_column
 
 
@@ -21,18 +21,22 @@ class CellTable:
 
 def render_cells(statement: Statement, cells: Cells) -> CellTable:
     branches = [render_branch(statement, branch, cells) for branch in cells.branches]
-    selects = [sql for sql, _ in branches]
+    selects = [
+        ("cells_" + branch.fact, sql) for branch, (sql, _) in zip(cells.branches, branches, strict=True)
+    ]
     periods = [spread for _, spread in branches if spread]
     for node, inner in cells.nested:
         finer = render_cells(statement, inner)
-        selects += _nested(statement, node, Values(statement, inner, finer.name), inner, cells)
+        values = Values(statement, inner, finer.name)
+        selects += [("cells_nested", sql) for sql in _nested(statement, node, values, inner, cells)]
         periods += [spread for spread in finer.periods if set(spread.keys).isdisjoint(node.keys)]
     if cells.all_members is not None:
-        selects.append(all_members(statement, cells, cells.all_members))
+        selects.append(("cells_empty", all_members(statement, cells, cells.all_members)))
     # Without keys there is always one row, even where a period has no facts.
     if len(selects) == 1 and (cells.keys or not periods):
-        return CellTable(statement.step("cells", selects[0]), periods)
-    stacked = statement.step("stacked", "\nUNION ALL BY NAME\n".join(f"(\n{indented(s)}\n)" for s in selects))
+        return CellTable(statement.step("cells", selects[0][1]), periods)
+    parts = [f"FROM {statement.step(stem, sql)}" for stem, sql in selects]
+    stacked = statement.step("stacked", "\nUNION ALL BY NAME\n".join(parts))
     names = [leaf_column(statement, leaf) for branch in cells.branches for leaf in branch.leaves]
     names += [nested_column(statement, node) for node, _ in cells.nested]
     keys = [*([MASK] if cells.masked else []), *map(column, cells.keys)]

@@ -36,11 +36,16 @@ class Rendered:
 
 def render(plan: Plan, catalog: Catalog) -> Rendered:
     statement = Statement(catalog)
+    last, fields = render_steps(statement, plan, single=is_single(plan))
+    return Rendered(statement.finish(last), frozenset(statement.tables), fields)
+
+
+def render_steps(statement: Statement, plan: Plan, *, single: bool = False) -> tuple[str, tuple[Field, ...]]:
+    """Add the plan's steps to `statement`. Gives the last SELECT, which reads no fact unless it is `single`."""
     render_picks(statement, plan.query.picks, plan.picks)
-    rows = single_rows(statement, plan) if is_single(plan) else choose_rows(statement, plan)
-    columns = _Columns(catalog, plan)
-    sql = statement.finish(select(columns.select_list(rows), rows.clauses))
-    return Rendered(sql, frozenset(statement.tables), tuple(columns.fields))
+    rows = single_rows(statement, plan) if single else choose_rows(statement, plan)
+    columns = _Columns(statement.catalog, plan)
+    return select(columns.select_list(rows), rows.clauses), tuple(columns.fields)
 
 
 def render_picks(statement: Statement, picks: Sequence[Pick], tables: Sequence[Cells]) -> None:

@@ -19,7 +19,8 @@ class Statement:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self.tables: set[str] = set()
-        self._steps: dict[str, str] = {}
+        self.steps: dict[str, str] = {}
+        self.row_steps: set[str] = set()  # those that may have as many rows as the fact that they read
         self._names: dict[object, str] = {}
         self._uses: Counter[str] = Counter()
 
@@ -42,12 +43,16 @@ class Statement:
         """Add a step, unless there is the same one already, and give its name."""
         return self.define(self.name(stem, sql), sql)
 
+    def row_step(self, stem: str, sql: str) -> str:
+        self.row_steps.add(name := self.step(stem, sql))
+        return name
+
     def define(self, name: str, sql: str) -> str:
-        self._steps[name] = sql
+        self.steps[name] = sql
         return name
 
     def finish(self, sql: str) -> str:
-        steps = ", ".join(f"{name} AS (\n{indented(step)}\n)" for name, step in self._steps.items())
+        steps = ", ".join(f"{name} AS (\n{indented(step)}\n)" for name, step in self.steps.items())
         return f"WITH {steps}\n{sql}" if steps else sql
 
 

@@ -111,7 +111,7 @@ class Steps:
         if step.rule != "last_known":
             own = scan.own(self._statement.catalog.links[scan.fact][self._cut.frame.role].column)
             dates = f"SELECT {own} FROM {scan.table} AS {identifier(scan.fact)} {scan.group_by_all()}"
-            recorded = f"WHERE {date_key('day')} IN ({dates})"
+            recorded = f"WHERE {date_key('day')} IN (FROM {self._statement.step('recorded', dates)})"
         if step.rule == "average":
             return select(["period", "day"], f"FROM {days}", recorded)
         groups = ["period", *(of_day(self._statement, key, f"{days}.day") for key in step.per)]

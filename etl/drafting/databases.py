@@ -8,7 +8,7 @@ from pathlib import Path
 from starlode.etl.drafting.document import Block
 from starlode.etl.drafting.inputs import ForeignKey, Input
 from starlode.etl.drafting.names import plain_name, words
-from starlode.warehouse.model.sources import VARIABLE
+from starlode.warehouse.model.variables import VARIABLE
 
 _SQLITE = "sqlite:///"
 # A URL is kept only if it can hold no secret: no password, and no options, among which one could hide.

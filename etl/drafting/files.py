@@ -1,30 +1,35 @@
-"""From paths to tables: a series of exports is one table, and a workbook has one for each sheet."""
+"""From paths to tables: a series of exports is one table, and so is a series of sheets."""
 
 import glob
 import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from starlode.etl.drafting import vocabulary as known
 from starlode.etl.drafting.document import Block
 from starlode.etl.drafting.inputs import Input
 from starlode.etl.drafting.names import terms, words
+from starlode.etl.drafting.sheets import sheet_series
 from starlode.etl.reading import sheet_names
 from starlode.etl.reading.locate import find_files, no_files
 from starlode.warehouse.model.model import MODEL_FILE
-from starlode.warehouse.model.sources import VARIABLE
+from starlode.warehouse.model.variables import VARIABLE
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _ABOUT_THE_DATA = re.compile(r"(readme|licen[cs]e|notice|changelog|copying|notes?)\b", re.IGNORECASE)
 _COMPARED = 6  # files of a series whose columns are compared; the read checks all
 
-ColumnsOf = Callable[[Path], frozenset[str]]
+ColumnsOf = Callable[[Path, str | None], frozenset[str]]  # of a file, or of one of its sheets
 
 
-def file_inputs(arguments: Sequence[str], project: Path, columns_of: ColumnsOf) -> Iterator[Input]:
+def file_inputs(
+    arguments: Sequence[str], project: Path, columns_of: ColumnsOf, *, stack: bool
+) -> Iterator[Input]:
     """A pattern is one table if its files have the same columns. Other files are grouped by name too."""
+    tables = partial(_sheets, columns_of=columns_of if stack else None)
     loose: dict[Path, bool] = {}
     for argument in arguments:
         is_folder = os.path.isdir(place := Path(argument).expanduser())  # noqa: PTH112 (never raises)
@@ -33,10 +38,10 @@ def file_inputs(arguments: Sequence[str], project: Path, columns_of: ColumnsOf) 
             raise no_files(argument, Path.cwd())
         is_pattern = glob.has_magic(argument) and not os.path.lexists(place)
         if VARIABLE.search(argument) and _alike(paths, columns_of):
-            yield from _sheets(_title(paths), argument, paths, optional=False)
+            yield from tables(_title(paths), argument, paths, optional=False)
         elif is_pattern and _alike(paths, columns_of):
             pattern = relative_path(place.absolute(), project)
-            yield from _sheets(_title(paths), pattern, paths, optional=False)
+            yield from tables(_title(paths), pattern, paths, optional=False)
         else:
             loose |= {
                 path: is_folder for path in paths if not (is_folder and _ABOUT_THE_DATA.match(path.name))
@@ -46,11 +51,11 @@ def file_inputs(arguments: Sequence[str], project: Path, columns_of: ColumnsOf) 
         series[path.parent, path.suffix.lower(), _undated(path)].append(path)
     for paths in series.values():
         if len(paths) > 1 and _alike(paths, columns_of) and (series_pattern := _pattern(paths, project)):
-            yield from _sheets(_title(paths), series_pattern, paths, optional=False)
+            yield from tables(_title(paths), series_pattern, paths, optional=False)
         else:
             for path in paths:
                 title = _stem(path) if len(paths) > 1 else _title([path])
-                yield from _sheets(title, relative_path(path, project), [path], optional=loose[path])
+                yield from tables(title, relative_path(path, project), [path], optional=loose[path])
 
 
 def _in_subfolders(folder: Path) -> list[Path]:
@@ -64,13 +69,24 @@ def _in_subfolders(folder: Path) -> list[Path]:
     ]
 
 
-def _sheets(title: str, path: str, files: Sequence[Path], *, optional: bool) -> Iterator[Input]:
+def _sheets(
+    title: str, path: str, files: Sequence[Path], *, optional: bool, columns_of: ColumnsOf | None
+) -> Iterator[Input]:
+    """Without `columns_of`, each sheet stays a table of its own."""
     is_workbook = files[0].suffix.lower() in _WORKBOOKS and not _is_text(files[0])
     sheets = sheet_names(files[0]) if is_workbook else []
     if len(sheets) < 2:
         yield Input(title, Block(path=path), tuple(files), is_optional=optional)
         return
-    for sheet in sheets:
+    stacked: list[str] = []
+    for series in sheet_series(sheets) if columns_of else ():
+        if columns_of and _nearly_equal([columns_of(files[0], sheet) for sheet in series.sheets]):
+            settings = Block(path=path)
+            settings.put("sheet", series.pattern, "A sheet for each period. One that is added is read too.")
+            settings.put("skip_sheets", series.others)
+            yield Input(series.title or title, settings, tuple(files), is_optional=optional)
+            stacked += series.sheets
+    for sheet in (sheet for sheet in sheets if sheet not in stacked):
         is_named = any(term.rstrip("0123456789") not in known.TABLE_NOISE for term in terms(sheet))
         name = sheet if is_named and not sheet.isdigit() else f"{title} {sheet}"
         yield Input(name, Block(path=path, sheet=sheet), tuple(files), is_optional=True)
@@ -86,7 +102,11 @@ def _alike(paths: Sequence[Path], columns_of: ColumnsOf) -> bool:
     if len(paths) == 1:
         return True
     chosen = {*paths[:: len(paths) // _COMPARED + 1], paths[-1]}
-    found = [columns for columns in map(columns_of, chosen) if columns]
+    return _nearly_equal([columns_of(path, None) for path in chosen])
+
+
+def _nearly_equal(tables: Sequence[frozenset[str]]) -> bool:
+    found = [columns for columns in tables if columns]
     return bool(found) and len(frozenset.intersection(*found)) >= 0.8 * len(frozenset.union(*found))
 
 

@@ -9,10 +9,9 @@ from urllib.parse import quote, unquote
 
 import sqlalchemy as sa
 
-from starlode.etl.reading.locate import expand
 from starlode.warehouse.errors import DataError, UsageError
-from starlode.warehouse.model.sources import VARIABLE
 from starlode.warehouse.model.validate_sources import secrets_in
+from starlode.warehouse.model.variables import VARIABLE, expand
 
 _DRIVERS = {"postgresql": "psycopg[binary]", "mysql": "pymysql", "mariadb": "pymysql", "mssql": "pyodbc"}
 _CONNECT_SECONDS = 30  # a nightly load must not wait for ever on a server that is down

@@ -2,27 +2,11 @@
 
 import glob
 import os
-import re
-from collections.abc import Callable
 from pathlib import Path
 
 from starlode.etl.reading.formats import is_table_file
-from starlode.warehouse.errors import DataError, UsageError, suggest
-from starlode.warehouse.model.sources import VARIABLE
-
-
-def expand(text: str, escape: Callable[[str], str] = str) -> str:
-    """`text` with each ${NAME} replaced by that environment variable."""
-
-    def value(found: re.Match[str]) -> str:
-        if not (setting := os.environ.get(found[1])):
-            raise UsageError(
-                f"The environment variable {found[1]} is not set.",
-                hint=f"Set it before the command: export {found[1]}=...",
-            )
-        return escape(setting)
-
-    return VARIABLE.sub(value, text)
+from starlode.warehouse.errors import DataError, suggest
+from starlode.warehouse.model.variables import expand
 
 
 def find_files(pattern: str, folder: Path) -> list[Path]:

@@ -7,14 +7,15 @@ from collections.abc import Mapping
 from starlode.api.project import read_model
 from starlode.cube.aggregates.refresh import refresh
 from starlode.etl import load as etl
-from starlode.etl.check import Checked
-from starlode.etl.check import check as check_sources
 from starlode.etl.rejects import SHOWN, TABLE, stopped_rejects
 from starlode.etl.run import Options
 from starlode.etl.state import as_stored
 from starlode.etl.summary import Summary
+from starlode.etl.validation.check import Checked
+from starlode.etl.validation.check import check as check_sources
 from starlode.warehouse.connection import connect, reading
 from starlode.warehouse.errors import UsageError, suggest
+from starlode.warehouse.model.engine import spark_address
 from starlode.warehouse.model.model import Model
 from starlode.warehouse.quoting import file_pattern, literal
 from starlode.warehouse.results.result import Field, Result
@@ -30,12 +31,17 @@ def load(
     dry_run: bool,
     discard: bool,
     wait: float,
+    engine: str | None,
 ) -> Summary:
     options = Options(as_of=_moment(as_of), dry_run=dry_run, discard=discard, frames=tables or {})
     model_file, star = read_model(store.project, store.current())
     _check_frames(model_file.model, options.frames)
     with store.begin(wait=wait) as draft:
         start = time.perf_counter()
+        if address := spark_address(engine, model_file.model.engine):
+            from starlode.warehouse.spark.cluster import Cluster
+
+            draft.cluster = Cluster(address, draft.connection)
         if not dry_run:
             stopped_rejects(store).unlink(missing_ok=True)
         loaded = etl.load(draft, model_file, star, options)

@@ -89,7 +89,8 @@ class CubeQuery:
         """The SQL, after comments that say which tables it reads and why."""
         from starlode.cube.explain import explain
 
-        return explain(self._plan()[1])
+        cube, planned = self._plan()
+        return explain(planned, cube.is_for_spark(planned))
 
     def result(self) -> Result:
         """The answer from the current snapshot, which later loads do not change."""

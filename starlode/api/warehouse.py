@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from starlode.api.project import find_project
 from starlode.api.snapshots import Reader
+from starlode.warehouse.model.engine import spark_address
 from starlode.warehouse.results.result import Result
 from starlode.warehouse.store.snapshot import Snapshot
 from starlode.warehouse.store.store import Store
@@ -20,18 +21,21 @@ if TYPE_CHECKING:
     from starlode.api.queries import CubeQuery, Names
     from starlode.api.reports import ReportResult
     from starlode.cube.cube import Cube
-    from starlode.etl.check import Checked
     from starlode.etl.summary import Summary
+    from starlode.etl.validation.check import Checked
     from starlode.warehouse.sql.database import Parameters
 
 
 class Warehouse:
     """A project: a model, and the warehouse loaded from it."""
 
-    def __init__(self, project: str | PathLike[str] = ".", *, snapshot: int | None = None) -> None:
+    def __init__(
+        self, project: str | PathLike[str] = ".", *, snapshot: int | None = None, engine: str | None = None
+    ) -> None:
         self.project = find_project(Path(project))
         self.store = Store(self.project)
         self._reader = Reader(self.store, snapshot)
+        self.engine = engine
         self._cube: Cube | None = None
 
     def __repr__(self) -> str:
@@ -53,7 +57,15 @@ class Warehouse:
         """Bring the warehouse up to date. `tables` has a pandas or Arrow table for each Python source."""
         from starlode.api.loading import load
 
-        return load(self.store, tables=tables, as_of=as_of, dry_run=dry_run, discard=discard, wait=wait)
+        return load(
+            self.store,
+            tables=tables,
+            as_of=as_of,
+            dry_run=dry_run,
+            discard=discard,
+            wait=wait,
+            engine=self.engine,
+        )
 
     def check(self) -> "Checked":
         """Check the model against its sources without loading them. Raises with all that is wrong."""
@@ -91,7 +103,9 @@ class Warehouse:
         if cube is None or cube.snapshot is not snapshot:
             if cube:
                 cube.engine.retire()
-            cube = self._cube = Cube(snapshot)
+            cube = self._cube = Cube(
+                snapshot, spark=spark_address(self.engine, snapshot.manifest.model.engine)
+            )
         return cube
 
     def query(

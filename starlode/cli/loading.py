@@ -10,7 +10,7 @@ import msgspec
 import typer
 
 import starlode
-from starlode.cli.options import HERE, Project, Reading, Wait
+from starlode.cli.options import HERE, Engine, Project, Reading, Wait
 from starlode.cli.output import Rows
 from starlode.etl.summary import Summary
 from starlode.warehouse.errors import StarlodeError
@@ -30,6 +30,7 @@ def load(
         bool, typer.Option("--discard", help="Go on even if a change to the model discards data.")
     ] = False,
     wait: Wait = 0,
+    engine: Engine = None,
     log: Annotated[
         Literal["text", "json"], typer.Option(help="With json, print one object a line, errors too.")
     ] = "text",
@@ -42,7 +43,9 @@ def load(
     Example: starlode load --wait 600 --log json
     """
     try:
-        summary = starlode.open(project).load(as_of=as_of, dry_run=dry_run, discard=discard, wait=wait)
+        summary = starlode.open(project, engine=engine).load(
+            as_of=as_of, dry_run=dry_run, discard=discard, wait=wait
+        )
     except StarlodeError as error:
         if log == "json":
             fields = {"message": error.message, "hint": error.hint, "location": error.location}

@@ -40,6 +40,10 @@ Where = Annotated[
     ),
 ]
 Wait = Annotated[float, option("SECONDS", "Wait this long for a running load to finish.", min=0)]
+Engine = Annotated[
+    str | None,
+    option("ENGINE", "duckdb, spark, or a Spark master or Spark Connect URL. Default: the model's."),
+]
 
 
 @group
@@ -51,14 +55,14 @@ class Reading:
     )
     project: Project = HERE
 
-    def open(self) -> "Warehouse":
-        return starlode.open(self.project, snapshot=self.snapshot)
+    def open(self, engine: str | None = None) -> "Warehouse":
+        return starlode.open(self.project, snapshot=self.snapshot, engine=engine)
 
-    def open_to_ask(self) -> "Warehouse":
+    def open_to_ask(self, engine: str | None = None) -> "Warehouse":
         """Questions are answered with the model as it was loaded, which surprises whoever has edited it."""
         from starlode.api.project import is_model_edited
 
-        warehouse = self.open()
+        warehouse = self.open(engine)
         if self.snapshot is None and is_model_edited(warehouse.store):
             note("Note: The model has changed since the last load. Run `starlode load` to apply it.")
         return warehouse

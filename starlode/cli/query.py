@@ -7,7 +7,7 @@ import typer
 from starlode.api.queries import CubeQuery
 from starlode.cli import completion
 from starlode.cli.groups import group
-from starlode.cli.options import Reading, Texts, Where, flag, option
+from starlode.cli.options import Engine, Reading, Texts, Where, flag, option
 from starlode.cli.output import OUTPUT, Rows, RowsAndChart
 from starlode.cli.trail import Step, Trail
 from starlode.warehouse.errors import UsageError
@@ -19,6 +19,7 @@ class Answer(RowsAndChart):
     explain: Annotated[
         bool, flag("--explain", "Show the SQL and the tables that it reads, not the rows.", OUTPUT)
     ] = False
+    engine: Engine = None
 
     def answer(self, asked: CubeQuery) -> None:
         if not self.explain:
@@ -65,7 +66,7 @@ def query(
 
     Example: starlode query revenue margin --by product.category --columns date.year --totals
     """
-    warehouse = reading.open_to_ask()
+    warehouse = reading.open_to_ask(answer.engine)
     asked = warehouse.query(
         *measures,
         by=by or (),

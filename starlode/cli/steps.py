@@ -40,7 +40,7 @@ class Stepping(Answer):
         self.trail().add(Step(asked.query, last.snapshot))
 
     def resume(self, step: Step) -> CubeQuery:
-        return _resume(Reading(project=self.project), step)
+        return _resume(Reading(project=self.project), step, self.engine)
 
     def announce(self, asked: CubeQuery, snapshot: int | None) -> None:
         note(asked.command + (f" --snapshot {snapshot}" if snapshot else ""))
@@ -172,6 +172,6 @@ def _trail(reading: Reading) -> Trail:
     return Trail(reading.open().project)
 
 
-def _resume(reading: Reading, step: Step) -> CubeQuery:
-    warehouse = replace(reading, snapshot=reading.snapshot or step.snapshot).open_to_ask()
+def _resume(reading: Reading, step: Step, engine: str | None = None) -> CubeQuery:
+    warehouse = replace(reading, snapshot=reading.snapshot or step.snapshot).open_to_ask(engine)
     return CubeQuery(warehouse.cube, step.query)

@@ -10,6 +10,7 @@ from msgspec import Meta
 from starlode.warehouse.errors import ModelError
 from starlode.warehouse.model.checks import DURATION
 from starlode.warehouse.model.dimensions import Dimension
+from starlode.warehouse.model.engine import DUCKDB
 from starlode.warehouse.model.facts import Fact, Measure
 from starlode.warehouse.model.queries import Aggregates, NamedQuery
 from starlode.warehouse.model.reports import Report
@@ -32,6 +33,10 @@ class Model(Section, frozen=True, kw_only=True):
     queries: dict[str, NamedQuery] = {}
     reports: dict[str, Report] = {}
     aggregates: Aggregates = Aggregates()
+    engine: Annotated[
+        str,
+        about("`duckdb`, `spark`, or the URL of a Spark master or of Spark Connect. ${NAME} is a variable."),
+    ] = DUCKDB
     time_zone: Annotated[str, about("The zone that decides on which day an instant falls.")] = "UTC"
     keep_snapshots: Annotated[
         str,

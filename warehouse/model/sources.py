@@ -1,6 +1,5 @@
 """The `sources` of a model."""
 
-import re
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -9,12 +8,19 @@ from starlode.warehouse.model.checks import Checks
 from starlode.warehouse.model.cleaning import Cleaning
 from starlode.warehouse.model.section import Section, about
 
-VARIABLE = re.compile(r"\$\{(\w+)\}")
-
 ColumnType = Literal["text", "integer", "decimal", "float", "date", "timestamp", "boolean"]
 
 # The keys that say how rows are read, by the kind of source that takes them.
-FILE_KEYS = ("sheet", "encoding", "delimiter", "quote", "header_row", "short_rows", "total_rows")
+FILE_KEYS = (
+    "sheet",
+    "skip_sheets",
+    "encoding",
+    "delimiter",
+    "quote",
+    "header_row",
+    "short_rows",
+    "total_rows",
+)
 DATABASE_KEYS = ("table", "query", "cursor", "overlap")
 TYPING_KEYS = ("decimal", "date_format", "types", "nulls", "optional_columns")
 
@@ -27,7 +33,13 @@ class Source(Section, frozen=True, kw_only=True):
     path: Annotated[
         str | None, about("A file or glob, relative to the model. ${NAME} is an environment variable.")
     ] = None
-    sheet: Annotated[str | None, about("The sheet of a workbook. By default, the first with data.")] = None
+    sheet: Annotated[
+        str | None,
+        about("A workbook's sheet, or a pattern with * for several. By default, the first with data."),
+    ] = None
+    skip_sheets: Annotated[
+        tuple[str, ...], about("Sheets that a `sheet` pattern is not meant to match.")
+    ] = ()
     encoding: Annotated[str | None, about("The text's encoding, such as windows-1250.")] = None
     delimiter: Annotated[str | None, about("The character between values, or the word tab.")] = None
     quote: Annotated[
@@ -102,6 +114,11 @@ class Source(Section, frozen=True, kw_only=True):
         """The keys that are set and say how rows are read."""
         values = {key: getattr(self, key) for key in FILE_KEYS + DATABASE_KEYS + TYPING_KEYS}
         return {key: value for key, value in values.items() if value not in (None, (), {})}
+
+    @property
+    def has_sheet_pattern(self) -> bool:
+        """No sheet can have a star in its name."""
+        return "*" in (self.sheet or "")
 
     @property
     def delimiter_character(self) -> str | None:

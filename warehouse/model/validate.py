@@ -7,11 +7,13 @@ from collections.abc import Iterable
 
 from starlode.warehouse.errors import suggest
 from starlode.warehouse.model.dimensions import Dimension, DimensionAttribute
+from starlode.warehouse.model.engine import ENGINES, is_engine
 from starlode.warehouse.model.facts import Fact, Role
 from starlode.warehouse.model.model import Model, Place
 from starlode.warehouse.model.problems import Problems
 from starlode.warehouse.model.validate_cleaning import check_cleaning
-from starlode.warehouse.model.validate_sources import check_reading
+from starlode.warehouse.model.validate_sources import check_reading, holds_password
+from starlode.warehouse.model.variables import VARIABLE
 
 _NAME = re.compile(r"[^\W\d_]\w*")
 _CALENDAR_KEYS = {"type", "fiscal_year_start"}
@@ -33,10 +35,19 @@ def validate(model: Model, problems: Problems) -> None:
             problems.add(("reports", name), "A report needs at least one query.")
         for heading, part in report.queries.items():
             problems.expect(("reports", name, "queries", heading), "query", part.query, model.queries)
+    _check_engine(model.engine, problems)
     if model.time_zone != "UTC" and model.time_zone not in (zones := zoneinfo.available_timezones()):
         problems.add(
             ("time_zone",), f"There is no time zone {model.time_zone!r}.", suggest(model.time_zone, zones)
         )
+
+
+def _check_engine(engine: str, problems: Problems) -> None:
+    if holds_password(engine):
+        hint = "Put it in an environment variable, and write ${SPARK_TOKEN} in its place."
+        problems.add(("engine",), "The URL holds a token, which would be stored with every snapshot.", hint)
+    elif not is_engine(engine) and not VARIABLE.search(engine):
+        problems.add(("engine",), f"There is no engine {engine!r}.", ENGINES)
 
 
 def _check_names(names: Iterable[str], place: Place, problems: Problems) -> None:

@@ -5,7 +5,8 @@ import re
 from starlode.warehouse.model.checks import Checks, duration
 from starlode.warehouse.model.model import Model, Place
 from starlode.warehouse.model.problems import Problems
-from starlode.warehouse.model.sources import DATABASE_KEYS, FILE_KEYS, TYPING_KEYS, VARIABLE, Source
+from starlode.warehouse.model.sources import DATABASE_KEYS, FILE_KEYS, TYPING_KEYS, Source
+from starlode.warehouse.model.variables import VARIABLE
 
 _KEYS = {
     "file": FILE_KEYS + TYPING_KEYS,
@@ -34,6 +35,8 @@ def check_reading(model: Model, name: str, problems: Problems) -> None:
     for key in source.reading:
         if key not in _KEYS[source.kind]:
             problems.add((*place, key), f"A {source.kind} source takes no {key!r}.", "Remove the key.")
+    if source.skip_sheets and not source.has_sheet_pattern:
+        problems.add((*place, "skip_sheets"), "`skip_sheets` needs a pattern, such as `sheet: '*'`.")
     if source.url is not None:
         _check_database(source, source.url, place, problems)
     _check_characters(source, place, problems)

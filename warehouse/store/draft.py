@@ -3,10 +3,11 @@
 import datetime as dt
 import errno
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import duckdb
 import msgspec
@@ -19,12 +20,19 @@ from starlode.warehouse.model.model import Model
 from starlode.warehouse.quoting import file_pattern, identifier, literal
 from starlode.warehouse.sql.view_file import ViewFile
 from starlode.warehouse.star.star import UNKNOWN_KEY, Star
+from starlode.warehouse.store.checksums import checksum, record_written
 from starlode.warehouse.store.clearing import clear_expired, clear_uncommitted, data_file_name
-from starlode.warehouse.store.manifest import FORMAT_VERSION, DataFile, Manifest, Table, layout_of
+from starlode.warehouse.store.manifest import FORMAT_VERSION, DataFile, Manifest, Table, encode, layout_of
 from starlode.warehouse.store.snapshot import DamageError, Snapshot, select_table
 from starlode.warehouse.store.store import Store, locked
 
+if TYPE_CHECKING:
+    from starlode.warehouse.spark.cluster import Cluster
+
 _NOTHING = msgspec.Raw(b"null")
+_TRUST_SECONDS = 7 * 86_400  # after which a writer reads a file again, in case the disk has let it decay
+
+_Ranges = dict[str, dict[str, tuple[int, int]]]  # by the name of a file, and then of a date key
 
 
 class Draft:
@@ -36,6 +44,7 @@ class Draft:
         self.id = store.current_id() + 1
         self.scratch = store.scratch  # for any temporary file; emptied when the draft ends
         self.notes: list[str] = []  # for the user, about upkeep that could not be done
+        self.cluster: Cluster | None = None  # where the work on facts is done, if not in DuckDB
         self._written: list[Path] = []
 
     @cached_property
@@ -66,10 +75,7 @@ class Draft:
         in a row group is written without a dictionary. A thread passes its own cursor as `connection`.
         """
         connection = connection or self.connection
-        path = self.store.folder / folder / data_file_name(self.id)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        self._written.append(path)
-        columns = _columns(connection, select)
+        path, columns = self._new_path(folder), _columns(connection, select)
         quoted = {identifier(name): kind for name, kind in columns.items()}
         casts = [
             f"{cast} AS {name}" for name, kind in quoted.items() if (cast := storable(name, kind)) != name
@@ -85,13 +91,39 @@ class Draft:
             if failure := _lack_of_room(error):
                 raise failure from None
             raise
+        ranges = _ranges(lambda sql: connection.execute(sql).fetchall(), [path], date_keys)
+        return msgspec.structs.replace(self._data_file(path, rows, columns, ranges), checksum=checksum(path))
+
+    def write_parts(
+        self, folder: str, select: str, *, date_keys: Sequence[str] = (), file_rows: int = 0
+    ) -> list[DataFile]:
+        """As `write`, by the cluster's workers: to as many files as they need, of at most `file_rows` each.
+
+        The files have no checksum, since this process would have to read them all.
+        """
+        assert self.cluster
+        parts = {}
+        for part in self.cluster.write(select, self.scratch / os.urandom(8).hex(), file_rows):
+            footer = f"SELECT num_rows FROM parquet_file_metadata({literal(file_pattern(part))})"
+            if rows := self.connection.execute(footer).fetchall()[0][0]:
+                parts[part.rename(self._new_path(folder))] = rows
+        columns, ranges = self.columns(select), _ranges(self.cluster.rows, list(parts), date_keys)
+        return [self._data_file(path, rows, columns, ranges) for path, rows in parts.items()]
+
+    def _new_path(self, folder: str) -> Path:
+        path = self.store.folder / folder / data_file_name(self.id)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._written.append(path)
+        return path
+
+    def _data_file(self, path: Path, rows: int, columns: dict[str, str], ranges: _Ranges) -> DataFile:
         sync(path)
         return DataFile(
             path=path.relative_to(self.store.folder).as_posix(),
             rows=rows,
             bytes=path.stat().st_size,
             layout=layout_of(columns),
-            ranges=_ranges(connection, path, date_keys),
+            ranges=ranges.get(path.name, {}),
         )
 
     def snapshot(
@@ -122,6 +154,12 @@ class Draft:
         assert store.current_id() == self.id - 1
         manifest = msgspec.structs.replace(snapshot.manifest, id=self.id, created_at=_now())
         named = {store.folder / file.path for file in manifest.files()}
+        if self.parent and manifest.action == "load":
+            # Their rows may have been copied, and damage would then pass for data under a new checksum.
+            replaced = [
+                file for file in self.parent.manifest.files() if store.folder / file.path not in named
+            ]
+            self.parent.verify(replaced, trust_seconds=0)
         for path in set(self._written) - named:
             path.unlink(missing_ok=True)
         store.manifests.mkdir(exist_ok=True)
@@ -129,7 +167,11 @@ class Draft:
         for folder in folders - set(store.folder.parents) | {store.folder}:
             sync(folder)
         with replacing(store.manifest_path(self.id), self.scratch) as path:
-            path.write_bytes(msgspec.json.encode(manifest))
+            path.write_bytes(encode(manifest))
+        written = set(self._written)
+        record_written(
+            store.folder, (file for file in manifest.files() if store.folder / file.path in written)
+        )
         views = ViewFile(store)
         with views.locked():
             try:
@@ -181,7 +223,7 @@ def _parent(store: Store, repairing: bool) -> Snapshot | None:
     parent = None
     try:
         if parent := store.current():
-            parent.verify()
+            parent.verify(trust_seconds=_TRUST_SECONDS)
     except DamageError:
         if not repairing:
             raise
@@ -214,14 +256,21 @@ def _columns(connection: Connection, select: str) -> dict[str, str]:
     return dict(zip(relation.columns, map(str, relation.types), strict=True))
 
 
-def _ranges(connection: Connection, path: Path, date_keys: Sequence[str]) -> dict[str, tuple[int, int]]:
-    if not date_keys:
+def _ranges(fetch: Callable[[str], list[Any]], paths: Sequence[Path], date_keys: Sequence[str]) -> _Ranges:
+    if not date_keys or not paths:
         return {}
     known = [f"nullif({identifier(key)}, {UNKNOWN_KEY})" for key in date_keys]
-    bounds = ", ".join(f"[min({key}), max({key})]" for key in known)
-    source = f"read_parquet({literal(file_pattern(path))}, hive_partitioning = false)"
-    [row] = connection.execute(f"SELECT {bounds} FROM {source}").fetchall()
-    return {key: (low, high) for key, (low, high) in zip(date_keys, row, strict=True) if low is not None}
+    bounds = ", ".join(f"min({key}), max({key})" for key in known)
+    patterns = literal([file_pattern(path) for path in paths])
+    files = f"read_parquet({patterns}, hive_partitioning = false, filename = '_path')"
+    return {
+        Path(path).name: {
+            key: (low, high)
+            for key, low, high in zip(date_keys, ends[::2], ends[1::2], strict=True)
+            if low is not None
+        }
+        for path, *ends in fetch(f"SELECT _path, {bounds} FROM {files} GROUP BY _path")
+    }
 
 
 def _now() -> str:

@@ -6,9 +6,9 @@ from tests.cube.oracle import questions as q
 from tests.cube.oracle.levels import BALANCES, LABELLED, MEASURES
 
 
-def check_answer(query, lines):
+def check_answer(query, lines, result=None):
     """The same rows in the same order, with the same members, values and marks."""
-    result = query.result()
+    result = result or query.result()
     rows = [
         {"partial": False, "rolled_up": ""} | dict(zip(result.columns, row, strict=True))
         for row in result.rows()

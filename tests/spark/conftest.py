@@ -1,0 +1,20 @@
+import os
+import shutil
+
+import pytest
+
+
+def pytest_collection_modifyitems(items):
+    """One worker runs all these tests, so that one JVM serves them."""
+    for item in items:
+        if "spark" in getattr(item, "fixturenames", ()):
+            item.add_marker(pytest.mark.server)
+
+
+@pytest.fixture(scope="session")
+def spark():
+    """An `engine`: Spark in this process, unless STARLODE_TEST_SPARK names another, such as sc://127.0.0.1."""
+    pytest.importorskip("pyspark", reason="needs the spark extra")
+    if not shutil.which("java"):
+        pytest.skip("needs Java")
+    return os.environ.get("STARLODE_TEST_SPARK", "local[2]")

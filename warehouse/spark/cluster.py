@@ -1,0 +1,121 @@
+"""The boundary between the engines: a SELECT that DuckDB could run goes in, and Spark runs it."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from uuid import uuid4
+
+from starlode.warehouse.connection import Connection
+from starlode.warehouse.errors import DataError, EngineError
+from starlode.warehouse.quoting import identifier
+from starlode.warehouse.spark.session import session
+from starlode.warehouse.spark.translate import translate
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from duckdb import DuckDBPyRelation
+    from pyspark.sql import DataFrame, SparkSession
+
+_BAD_VALUE = "22", "P0"  # the classes of SQLSTATE for a value that cannot be computed, and for raise_error()
+
+
+class BadValueError(DataError):
+    """An expression failed on one of the rows."""
+
+
+class Cluster:
+    """Each `select` must bind on `connection`.
+
+    The workers read its Parquet files, in place. DuckDB computes any subquery that reads none, and its
+    rows are sent to them. Columns have the names and the types that DuckDB would give them.
+    """
+
+    def __init__(self, address: str, connection: Connection) -> None:
+        self.address = address
+        self.connection = connection
+        self._views: dict[str, str] = {}
+
+    @property
+    def session(self) -> "SparkSession":
+        [(zone,)] = self.connection.execute("SELECT current_setting('TimeZone')").fetchall()
+        return session(self.address, zone)
+
+    def define(self, name: str, select: str) -> None:
+        """Make a view that both engines can read. Any other view counts as DuckDB's own rows."""
+        self.connection.execute(f"CREATE OR REPLACE TEMP VIEW {identifier(name)} AS {select}")
+        self._views[name.lower()] = select
+
+    def rows(self, select: str) -> list[tuple[Any, ...]]:
+        return self.relation(select).fetchall()
+
+    def relation(self, select: str) -> "DuckDBPyRelation":
+        """The rows, brought to this process."""
+        bound = self.connection.sql(select)
+        names = [f"column_{number}" for number in range(len(bound.columns))]
+        with self.running():
+            rows: pa.Table = self._frame(select).toDF(*names).toArrow()
+        columns = zip(names, bound.types, bound.columns, strict=True)
+        casts = (f"CAST({name} AS {kind}) AS {identifier(shown)}" for name, kind, shown in columns)
+        return self.connection.from_arrow(rows).select(", ".join(casts))
+
+    def keep(self, name: str, select: str) -> int:
+        """Bring the rows to a temporary table of DuckDB's, and count them."""
+        self.connection.register("spark_rows", self.relation(select))
+        try:
+            created = f"CREATE OR REPLACE TEMP TABLE {identifier(name)} AS FROM spark_rows"
+            return int(self.connection.execute(created).fetchall()[0][0])
+        finally:
+            self.connection.unregister("spark_rows")
+
+    def write(self, select: str, folder: Path, file_rows: int = 0) -> list[Path]:
+        """Have the workers write Parquet files to a new `folder`. They are listed in the rows' order."""
+        with self.running():
+            writer = self.frame(select).write.options(maxRecordsPerFile=file_rows, compression="snappy")
+            writer.parquet(f"file://{folder.absolute().as_posix()}")
+        # Some file is always written, even of no rows.
+        if not (files := list(folder.glob("part-*.parquet"))):
+            raise EngineError(
+                f"What Spark's workers wrote is not in {folder}.",
+                hint="They must reach the project by the same path as this machine does.",
+            )
+        return sorted(files, key=lambda file: (int(file.name.split("-")[1]), len(file.name), file.name))
+
+    def frame(self, select: str) -> "DataFrame":
+        """For work that SQL cannot say. Use it inside `running`."""
+        return self._frame(select).toDF(*self.connection.sql(select).columns)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Ctrl-C cancels the block's jobs, and what Spark raises becomes one of our errors."""
+        spark, tag = self.session, uuid4().hex
+        spark.addTag(tag)
+        try:
+            yield
+        except KeyboardInterrupt:
+            spark.interruptTag(tag)
+            raise
+        except Exception as error:
+            if type(error).__module__.partition(".")[0] not in ("pyspark", "py4j", "grpc"):
+                raise
+            raise _failure(error) from None
+        else:
+            spark.removeTag(tag)
+
+    def _frame(self, select: str) -> "DataFrame":
+        translation, spark = translate(select, self._views, self.connection), self.session
+        sql, frames = translation.sql.replace("{", "{{").replace("}", "}}"), {}
+        for name, (source, used) in translation.inputs.items():
+            frames[name] = source.frame(spark, self.connection, used)
+            sql = sql.replace(f"{name} ", f"{{{name}}} ")
+        return spark.sql(sql if frames else translation.sql, args=None, **frames)
+
+
+def _failure(error: Exception) -> DataError | EngineError:
+    """Spark wraps a cause in others. Each is a line: `[CONDITION] Explanation. SQLSTATE: 22003`."""
+    causes = re.findall(r"\[[A-Z_.]+\] (.*?)\s+SQLSTATE: (\w+)", str(error), re.DOTALL)
+    explanation, state = causes[-1] if causes else (" ".join(str(error).splitlines()[:2])[:500], "")
+    if state.startswith(_BAD_VALUE):
+        return BadValueError(re.split(r" (Use|If necessary|Correct the value) ", explanation)[0])
+    return EngineError(f"The Spark job failed: {explanation}", hint="The warehouse is as it was.")

@@ -1,0 +1,111 @@
+"""What a statement reads: Parquet files, which the workers open, and rows that DuckDB sends them."""
+
+import os
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sqlglot import exp, parse_one
+
+from starlode.warehouse.connection import Connection
+from starlode.warehouse.errors import DataError
+from starlode.warehouse.expressions import DIALECT
+from starlode.warehouse.quoting import identifiers, literal
+from starlode.warehouse.spark.types import Type, quoted, schema
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+# As DuckDB names a file. Spark gives a URI, and its url_decode reads + as a space.
+_FILE_NAME = "url_decode(replace(regexp_replace(_metadata.file_path, '^file:/+', '/'), '+', '%2B'))"
+
+
+@dataclass(frozen=True)
+class Input:
+    source: exp.Expr  # as it stood in FROM
+    columns: dict[str, Type]
+
+    def frame(self, spark: "SparkSession", connection: Connection, used: Collection[str]) -> "DataFrame":
+        """Its rows in Spark, with the columns whose lower-case names are `used`."""
+        columns = {name: kind for name, kind in self.columns.items() if name.lower() in used}
+        if scan := self.source.find(exp.ReadParquet):
+            return _read(spark, connection, scan, columns, list(self.columns))
+        rows = connection.sql(f"SELECT {identifiers(columns) or 0} FROM {self.source.sql(DIALECT)}")
+        kinds = dict(zip(rows.columns, rows.types, strict=True))
+        return spark.createDataFrame(rows.to_arrow_table(), schema(kinds))
+
+
+def with_inputs(
+    select: str, views: Mapping[str, str], connection: Connection
+) -> tuple[exp.Query, dict[str, Input]]:
+    """`select` with no view or CTE left, reading only the inputs of these names.
+
+    A subquery that reads no Parquet file is one input, so DuckDB computes it and it needs no translation.
+    """
+    inputs: dict[str, Input] = {}
+    token = os.urandom(4).hex()  # so that no text of a user's holds a name
+
+    def replace(node: exp.Expr) -> exp.Expr:
+        is_source = isinstance(node.parent, exp.From | exp.Join) and node.arg_key == "this"
+        if not is_source or (isinstance(node, exp.Subquery) and node.find(exp.ReadParquet)):
+            return node
+        name = next((name for name, known in inputs.items() if known.source == node), None)
+        if name is None:
+            rows = connection.sql(f"SELECT * FROM {node.sql(DIALECT)}")
+            name = f"input_{token}_{len(inputs)}"
+            inputs[name] = Input(node, dict(zip(rows.columns, rows.types, strict=True)))
+        return exp.table_(name, alias=exp.to_identifier(node.alias_or_name) if node.alias_or_name else None)
+
+    query = _inlined(parse_one(select, read=DIALECT), {}, views).transform(replace, copy=False)
+    assert isinstance(query, exp.Query)
+    return query, inputs
+
+
+def _inlined(node: exp.Expr, steps: Mapping[str, exp.Expr], views: Mapping[str, str]) -> exp.Expr:
+    if clause := node.args.pop("with_", None):
+        for step in clause.expressions:
+            steps = {**steps, step.alias.lower(): _inlined(step.this, steps, views)}
+    if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier) and not node.db:
+        alias, name = node.args.get("alias") or exp.TableAlias(this=node.this), node.name.lower()
+        if name in steps:
+            return exp.Subquery(this=steps[name].copy(), alias=alias)
+        if name in views:
+            return exp.Subquery(this=_inlined(parse_one(views[name], read=DIALECT), {}, views), alias=alias)
+    if not isinstance(node, exp.Connector) or node.find(exp.Query):
+        exp.replace_children(node, _inlined, steps, views)
+    return node
+
+
+def _read(
+    spark: "SparkSession", connection: Connection, scan: exp.Expr, columns: dict[str, Type], names: list[str]
+) -> "DataFrame":
+    """`names` are those of all the scan's columns, which an alias may have changed."""
+    patterns, *options = scan.expressions
+    stored = dict(zip(names, connection.sql(f"FROM {scan.sql(DIALECT)}").columns, strict=True))
+    given = {option.this.name.lower(): option.expression for option in options}
+    added = {"file_row_number": "_metadata.row_index"} if "file_row_number" in given else {}
+    if name := given.get("filename"):
+        added[name.name if name.is_string else "filename"] = _FILE_NAME
+    fields, values = [], []
+    for name, kind in columns.items():
+        value = quoted(stored[name])
+        if kind.id == "timestamp_ns":  # which Spark reads as a number
+            fields.append(f"{value} BIGINT")
+            value = f"TIMESTAMP_NTZ '1970-01-01' + make_dt_interval(0, 0, 0, 1e-6) * div({value}, 1000)"
+        elif stored[name] not in added:
+            fields.append(schema({stored[name]: kind}))
+        values.append(f"{added.get(stored[name], value)} AS {quoted(name)}")
+    listed = [node.name for node in patterns.find_all(exp.Literal)]
+    files = [path for (path,) in connection.execute(f"FROM glob({literal(listed)})").fetchall()]
+    # Told the columns, Spark starts no job to find them. Where none is read, any name will do.
+    reader = spark.read.schema(", ".join(fields) or "_absent INT")
+    return reader.parquet(*map(_spark_path, files)).selectExpr(*values or ["0"])
+
+
+def _spark_path(file: str) -> str:
+    path = Path(file).absolute()
+    if path.name.startswith(("_", ".")) or path.name.endswith("._COPYING_") or ":" in path.name:
+        raise DataError(f"Spark would skip {path}, because of its name.", hint="Rename the file.")
+    return "file://" + re.sub(r"[*?\[\]{}\\]", r"\\\g<0>", path.as_posix())
