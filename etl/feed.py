@@ -66,7 +66,7 @@ class Feed:
 
     def flagged(self, rows: str) -> str:
         """`rows` with `_present` (still in its file) and `_again` (read there again by this load)."""
-        present = f"_id NOT IN (SELECT _id FROM ({self.departed}))" if self.departed else "TRUE"
+        present = f"(_id IN (SELECT _id FROM ({self.departed}))) IS NOT TRUE" if self.departed else "TRUE"
         again = f"_present AND _file IN ({literals(self.reread)})" if self.reread else "FALSE"
         return f"SELECT *, {again} AS _again FROM (SELECT *, {present} AS _present FROM ({rows}))"
 

@@ -20,7 +20,7 @@ LINEAGE = {"_id": "BIGINT", "_file": "INTEGER", "_row": "BIGINT", "_load": "INTE
 # The columns that the stages of a load put beside a source's own; a test keeps the list complete.
 _WORKING_NAME = re.compile(
     r"_(again|alike|at|current|fact|fate|file|first|from|group|id|kept|key|latest|load|new|nth|other|path"
-    r"|present|rises|row|rows|seen|series|set|side|since|stage|stale|stays|successor|surplus|value|votes"
+    r"|present|remote|rises|row|rows|seen|series|set|side|since|stage|stale|stays|successor|surplus|value|votes"
     r"|traced\w*|[a-z]+(_\d+)+)",
     re.IGNORECASE,
 )

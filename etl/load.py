@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import msgspec
 
-from starlode.etl.binding import Binder, parse_queries, problems_of, source_order
 from starlode.etl.dimensions.calendar import save_calendar
 from starlode.etl.dimensions.dimension import update_dimension
 from starlode.etl.dimensions.keys import column_types
@@ -17,8 +16,8 @@ from starlode.etl.discard import guard_model_changes
 from starlode.etl.facts.fact import update_fact
 from starlode.etl.facts.filtered import guard_filtered
 from starlode.etl.feed import Feed
-from starlode.etl.feeds.feeds import derive_feeds
-from starlode.etl.glance import glance
+from starlode.etl.feeds.derive import derive_feeds
+from starlode.etl.feeds.order import parse_queries, source_order
 from starlode.etl.intake.intake import take_in
 from starlode.etl.intake.survey import stamp_of
 from starlode.etl.reading import Reader
@@ -26,6 +25,8 @@ from starlode.etl.rejects import Rejects
 from starlode.etl.run import Options, Run
 from starlode.etl.state import LoadState, SourceQuery
 from starlode.etl.summary import Summary, TableSummary
+from starlode.etl.validation.bind import Binder, problems_of
+from starlode.etl.validation.glance import glance
 from starlode.warehouse.model.model import ModelFile
 from starlode.warehouse.progress import progress
 from starlode.warehouse.quoting import literal

@@ -16,11 +16,21 @@ from starlode.etl.feed import Feed, find_column
 from starlode.etl.feeds.sql import over, plain
 from starlode.etl.lineage import CELLS
 from starlode.etl.rejects import Rejects
-from starlode.etl.rows import distinct, lacking, matching, named, numbered, union, with_ids, without_ids
+from starlode.etl.rows import (
+    as_texts,
+    distinct,
+    lacking,
+    matching,
+    named,
+    numbered,
+    union,
+    with_ids,
+    without_ids,
+)
 from starlode.etl.run import Run
 from starlode.etl.values import as_key, common_type, is_time
 from starlode.warehouse.errors import DataError
-from starlode.warehouse.quoting import identifier, identifiers, literal, qualified
+from starlode.warehouse.quoting import identifiers, literal, qualified
 from starlode.warehouse.text import counted
 
 _ROW = f"_id - _id % {CELLS}"  # of the copy, also for a row unpivoted from it
@@ -191,11 +201,9 @@ class _Guard:
 
     def _error(self, entrants: list[_Entrant], stale: str, outdated: str) -> DataError:
         run, sources = self._run, [entrant.route.stored for entrant in entrants]
-        texts = ", ".join(f"CAST({identifier(column)} AS VARCHAR)" for column in self._key)
-        [(count, id, *values)] = run.fetch(
-            f"SELECT count(*) OVER (), {_ROW}, {texts} FROM ({stale}) "
-            f"ORDER BY {identifiers(self._key)} LIMIT 1"
-        )
+        first = run.engine.local(f"FROM ({stale}) ORDER BY {identifiers(self._key)} LIMIT 1")
+        [(id, *values)] = run.fetch(f"SELECT {_ROW}, {as_texts(self._key)} FROM ({first})")
+        count = run.count(stale)
         key = ", ".join(f"{text} {shown(value)}" for text, value in zip(self._spec.key, values, strict=True))
         rows = f"its latest row in {' or '.join(sources)} is left out"
         for (other,) in (

@@ -7,7 +7,7 @@ from starlode.etl.intake.readers import facts_fed
 from starlode.etl.intake.restatable import restatable
 from starlode.etl.intake.twins import replaces_rows
 from starlode.etl.origins import columns_behind
-from starlode.etl.rows import union, without_ids
+from starlode.etl.rows import matching, named, numbered, union, without_ids
 from starlode.etl.run import Run
 from starlode.etl.values import is_time
 from starlode.warehouse.quoting import identifier, identifiers, literal
@@ -33,7 +33,7 @@ def repeated_rows(run: Run, source: str, new: str, held: str, columns: Mapping[s
     rows = union(f"SELECT *, TRUE AS _new FROM ({new})", f"SELECT *, FALSE AS _new FROM ({held})")
     rows = run.with_series(source, rows)
     day = _day(date, columns[date]) if date else None
-    if day and not (rows := _shared(run, rows, day) or ""):
+    if day and not (rows := _shared(run, rows, [day]) or ""):
         return None
     repeated = _repeated(run, rows, list(columns))
     if repeated and rule is None:
@@ -57,25 +57,29 @@ def _on_days_of(run: Run, held: str, new: str, date: str, kind: str) -> str:
     return union(*(f"FROM ({held}) WHERE {day} {test}" for test in tests))
 
 
-def _shared(run: Run, rows: str, values: str) -> str | None:
+def _shared(run: Run, rows: str, values: list[str]) -> str | None:
     """The rows whose `values` may be those of a new row and of another file's. A hash only narrows them."""
-    hashes = run.keep_any(
-        f"SELECT hash({values}) FROM ({rows}) GROUP BY ALL "
-        "HAVING min(_series) <> max(_series) AND bool_or(_new)"
-    )
-    return hashes and f"FROM ({rows}) WHERE hash({values}) IN ({hashes})"
+    in_several = "GROUP BY ALL HAVING min(_series) <> max(_series) AND bool_or(_new)"
+    if run.engine.is_remote(rows):  # a cluster has no such hash
+        keys = numbered("key", values)
+        keyed = f"SELECT *, {named(keys)} FROM ({rows})"
+        shared = run.keep_any(f"SELECT {identifiers(keys)} FROM ({keyed}) {in_several}")
+        return shared and f"SELECT * EXCLUDE ({identifiers(keys)}) FROM ({matching(keyed, shared, keys)})"
+    digest = f"hash({', '.join(values)})"
+    hashes = run.keep_any(f"SELECT {digest} FROM ({rows}) {in_several}")
+    return hashes and f"FROM ({rows}) WHERE {digest} IN ({hashes})"
 
 
 def _repeated(run: Run, rows: str, columns: list[str]) -> str | None:
     """The new rows that equal a row of an earlier file, `_first`, in `columns`. Each row matches once."""
     names = identifiers(columns)
-    if not (shared := _shared(run, rows, names)):
+    if not (shared := _shared(run, rows, [*map(identifier, columns)])):
         return None
-    numbered = (
+    ranked = (
         f"SELECT *, row_number() OVER (PARTITION BY _series, {names} ORDER BY _id) AS _nth FROM ({shared})"
     )
     return run.keep_any(
-        f"SELECT *, arg_min(_file, _id) OVER (PARTITION BY _nth, {names}) AS _first FROM ({numbered}) "
+        f"SELECT *, arg_min(_file, _id) OVER (PARTITION BY _nth, {names}) AS _first FROM ({ranked}) "
         "QUALIFY _new AND _first <> _file"
     )
 
@@ -84,8 +88,8 @@ def _date_column(run: Run, source: str, new: str, columns: Mapping[str, str]) ->
     """That of a date role. Failing that, a time that varies within a file, as that of the export does not."""
     roles = ((run.model.facts[name], run.star.facts[name].date_role) for name in facts_fed(run, source))
     found = [columns_behind(run, f.source, f.dimensions[role].key, columns) for f, role in roles if role]
-    if named := [names[0] for names in found if len(names) == 1]:
-        return named[0]
+    if dates := [names[0] for names in found if len(names) == 1]:
+        return dates[0]
     if not (times := [name for name, kind in columns.items() if is_time(kind)]):
         return None
     tests = ", ".join(f"min({name}) <> max({name})" for name in map(identifier, times))

@@ -1,7 +1,6 @@
 """Which of a source's files have to be read: the new and the changed, but not copies or renamed ones."""
 
-import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -17,7 +16,6 @@ from starlode.warehouse.progress import progress
 from starlode.warehouse.text import counted
 
 _NAMES_SHOWN = 3
-_CHUNK = 2**20
 
 
 class Survey:
@@ -31,11 +29,7 @@ class Survey:
         self.to_read: list[str] = []
         self.same: set[str] = set()  # those of `to_read` that are read again only because `reread` says so
         self.twins: list[Twin] = []  # those that are skipped, but may be new exports
-        with progress("looking at files", len(paths)) as task:
-            self._now = {}
-            for name in self.paths:
-                self._now[name] = self._look(name)
-                task.advance()
+        self._now = self._look()
         self._follow_renamings()
         self._choose(reread)
 
@@ -47,12 +41,24 @@ class Survey:
                     "The file changed while it was being read.", hint="Load again.", location=name
                 )
 
-    def _look(self, name: str) -> KnownFile:
-        path, before = self.paths[name], self._before.get(name)
-        stamp = stamp_of(path)
-        return KnownFile(
-            stamp=stamp, digest=before.digest if before and before.stamp == stamp else _digest(path)
-        )
+    def _look(self) -> dict[str, KnownFile]:
+        """A file is hashed only if its size or times have changed."""
+        stamps = {name: stamp_of(path) for name, path in self.paths.items()}
+        digests = {name: file.digest for name, file in self._before.items() if file.stamp == stamps.get(name)}
+        touched = {name: stamp[0] for name, stamp in stamps.items() if name not in digests}
+        with progress("looking at files", len(touched)) as task:
+            for name, digest in zip(touched, self._digests(touched), strict=True):
+                digests[name] = digest
+                task.advance()
+        return {name: KnownFile(stamp=stamp, digest=digests[name]) for name, stamp in stamps.items()}
+
+    def _digests(self, lengths: Mapping[str, int]) -> Iterator[str]:
+        """Of so many bytes of each file."""
+        files = [(self.paths[name], length) for name, length in lengths.items()]
+        try:
+            yield from self._run.engine_for(self._source).digests(files) if files else ()
+        except OSError as error:
+            raise DataError(f"Cannot read {error.filename or self._source}: {error.strerror}.") from None
 
     def _follow_renamings(self) -> None:
         """A file's rows go with its content. One that is overwritten by another counts as gone."""
@@ -61,7 +67,7 @@ class Survey:
             renamings(
                 self._before,
                 self._now,
-                lambda name, length: _digest(self.paths[name], length),
+                lambda name, length: next(self._digests({name: length})),
                 overwriting=run.model.sources[self._source].on_change != "replace",
             )
         )
@@ -157,16 +163,3 @@ def stamp_of(path: Path) -> tuple[int, int, int]:
     except OSError as error:
         raise DataError(f"Cannot read {path}: {error.strerror}.") from None
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def _digest(path: Path, length: int = 2**63) -> str:
-    """Of the file's first `length` bytes."""
-    digest = hashlib.sha256()
-    try:
-        with path.open("rb") as file:
-            while chunk := file.read(min(_CHUNK, length)):
-                digest.update(chunk)
-                length -= len(chunk)
-    except OSError as error:
-        raise DataError(f"Cannot read {path}: {error.strerror}.") from None
-    return digest.hexdigest()[:32]

@@ -5,7 +5,7 @@ import datetime as dt
 import pytest
 
 import starlode
-from starlode.etl.freshness import stale_sources, waiting_files
+from starlode.etl.status import stale_sources, waiting_files
 
 
 @pytest.fixture

@@ -9,8 +9,10 @@ import yaml
 import starlode
 from starlode.cli.main import main
 from tests.etl.drafting.projects import write_csv
+from tests.waiting import stop_the_clock
 
-TODAY = dt.datetime.now(dt.UTC).date()
+NOW = dt.datetime(2025, 6, 11, 12, tzinfo=dt.UTC)
+TODAY = NOW.date()
 MODEL = """
 sources:
   lines: {path: lines.csv, max_rejects: 5}
@@ -29,6 +31,12 @@ facts:
     dimensions: {date: ordered, product: product_id}
     measures: {amount: sum(amount)}
 """
+
+
+@pytest.fixture(autouse=True)
+def clock(monkeypatch):
+    for module in ("starlode.api.quality", "starlode.etl.feeds.checks", "starlode.etl.validation.bind"):
+        stop_the_clock(monkeypatch, module, NOW)
 
 
 def tables():

@@ -1,7 +1,6 @@
 """Checking a model against its sources' columns. No row is read, and all problems are reported together."""
 
 import datetime as dt
-import graphlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ import duckdb
 
 from starlode.etl.feed import find_column, value_sql
 from starlode.etl.feeds.lookup import plan_lookup
+from starlode.etl.feeds.order import source_order
 from starlode.etl.feeds.sql import over
 from starlode.etl.lineage import LINEAGE, is_working_name, own_columns
 from starlode.etl.origins import aggregates_of
@@ -19,7 +19,6 @@ from starlode.etl.state import SourceQuery
 from starlode.etl.values import can_be_time, is_number
 from starlode.warehouse.connection import Connection, reason
 from starlode.warehouse.errors import ModelError, UsageError, suggest
-from starlode.warehouse.model.checks import Checks
 from starlode.warehouse.model.model import ModelFile, Place
 from starlode.warehouse.model.problems import Problems
 from starlode.warehouse.star.star import Star
@@ -32,33 +31,6 @@ _UNKNOWN_COLUMN = re.compile(r'(?:Referenced column|does not have a column named
 
 def problems_of(model_file: ModelFile) -> Problems:
     return Problems(dict(model_file.lines), model_file.path.name)
-
-
-def parse_queries(model_file: ModelFile, names: Iterable[str], problems: Problems) -> dict[str, SourceQuery]:
-    queries, sources = {}, model_file.model.sources
-    for name in names:
-        from starlode.etl.feeds.parse_sql import parse_source_sql
-
-        with problems.at(("sources", name, "sql")):
-            source = sources[name]
-            queries[name] = parse_source_sql(source.sql or "", sources, changes_grain=source.changes_grain)
-    return queries
-
-
-def source_order(model_file: ModelFile, queries: Mapping[str, SourceQuery]) -> list[str]:
-    """Each source after those that it reads."""
-    model = model_file.model
-    needs = {name: [*source.lookup] for name, source in model.sources.items()}
-    for name, source in model.sources.items():
-        needs[name] += queries[name].inputs if name in queries else ()
-        referred = (model.dimensions[dimension].source for dimension in (source.checks or Checks()).exists)
-        needs[name] += [other for other in referred if other and other != name]
-    try:
-        return list(graphlib.TopologicalSorter(needs).static_order())
-    except graphlib.CycleError as error:
-        cycle = error.args[1]
-        message = f"These sources read each other in a circle: {' → '.join(reversed(cycle))}."
-        raise model_file.error(("sources", cycle[0]), message) from None
 
 
 class Binder:

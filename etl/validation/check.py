@@ -4,10 +4,10 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from starlode.etl.glance import glance
 from starlode.etl.load import load
 from starlode.etl.run import Options
-from starlode.etl.sparsity import balances, sparse_snapshots
+from starlode.etl.validation.glance import glance
+from starlode.etl.validation.sparsity import balances, sparse_snapshots
 from starlode.warehouse.connection import Connection
 from starlode.warehouse.errors import DataError, StarlodeError
 from starlode.warehouse.model.model import ModelFile

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import msgspec
 
-from starlode.etl.binding import Binder, parse_queries, problems_of
+from starlode.etl.feeds.order import parse_queries
 from starlode.etl.lineage import copy_table, own_columns, stored_columns
 from starlode.etl.reading import Pinned, Reader
 from starlode.etl.state import LoadState
+from starlode.etl.validation.bind import Binder, problems_of
 from starlode.warehouse.connection import Connection
 from starlode.warehouse.errors import DataError
 from starlode.warehouse.model.model import ModelFile
