@@ -7,7 +7,8 @@ of the group, and since those are no rarer, the bitmaps take at most one bit for
 import numpy as np
 
 from starlode.mining.inputs.baskets import Baskets
-from starlode.mining.kernels import Array, kernel, lowest_bit, on_all_cores, popcount
+from starlode.mining.intrinsics import lowest_bit, popcount, zeros
+from starlode.mining.kernels import Array, kernel, on_all_cores
 from starlode.mining.lists import Lists, group, starts_of, transpose
 
 _TASKS = 64
@@ -53,7 +54,7 @@ def _intersect(
     holders: Lists,
 ) -> None:
     """Fill `counts`, and `holders` if it has room, for one task's share of the groups."""
-    numbers = np.zeros(len(groups.starts), np.int32)  # of each item's bitmap; bitmap 0 takes all others
+    numbers = zeros(len(groups.starts), np.int32)  # of each item's bitmap; bitmap 0 takes all others
     for rarest in range(task, len(groups.starts) - 1, _TASKS):
         members = groups.values[groups.starts[rarest] : groups.starts[rarest + 1]]
         rows = occurrences.values[occurrences.starts[rarest] : occurrences.starts[rarest + 1]]
@@ -63,7 +64,7 @@ def _intersect(
                 if not numbers[itemsets.values[index]]:
                     used += 1
                     numbers[itemsets.values[index]] = used
-        bitmaps = np.zeros((used + 1, (len(rows) + 63) // 64), np.int64)
+        bitmaps = zeros((used + 1, (len(rows) + 63) // 64), np.int64)
         for row in range(len(rows)):
             for index in range(baskets.starts[rows[row]], baskets.starts[rows[row] + 1]):
                 bitmaps[numbers[baskets.values[index]], row >> 6] |= 1 << (row & 63)

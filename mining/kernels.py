@@ -1,5 +1,6 @@
 """What every miner's numba kernels share: how they are compiled, run on all cores and stopped."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -11,11 +12,10 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 import pyarrow as pa
-from llvmlite import ir
-from numba.core import cgutils, event
-from numba.extending import intrinsic
+from numba.core import event
 from numpy.typing import DTypeLike, NDArray
 
+from starlode.mining.intrinsics import empty
 from starlode.warehouse.progress import note, progress
 
 Array = NDArray[Any]
@@ -25,6 +25,7 @@ R = TypeVar("R")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
+_VALUES_WORTH_A_THREAD = 250_000
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
@@ -50,41 +51,12 @@ def step(function: F) -> F:
     return cast(F, numba.njit(function, no_cpython_wrapper=True, _nrt=False, forceinline=True, **_OPTIONS))
 
 
-def _popcount(_: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])
-
-
-def _lowest_bit(_: Any, word: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], context.get_constant(numba.boolean, False))
-
-    return word(word), generate
-
-
-def _prefetch(_: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
-        hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # to be read, kept in every cache, as data
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *(hint.type for hint in hints)])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), *hints])
-        return context.get_dummy_value()
-
-    return numba.void(array, index), generate
-
-
-prefetch: Callable[[Array, Any], None] = intrinsic(_prefetch)  # starts loading an element into the cache
-signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]  # to a kernel, just an integer
-popcount: Callable[[int], int] = intrinsic(_popcount)
-lowest_bit: Callable[[int], int] = intrinsic(_lowest_bit)
-
-
 @stage
 def with_room(array: Array, needed: int) -> Array:
     """`array`, or a longer copy of it if it holds fewer than `needed` elements."""
     if needed <= len(array):
         return array
-    longer = np.empty(2 * needed, array.dtype)
+    longer = empty(2 * needed, array.dtype)
     for index in range(len(array)):
         longer[index] = array[index]
     return longer
@@ -159,13 +131,24 @@ def _threads(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(sys.maxsize, "starlode-mining")
 
 
-def allocate(length: int, kind: DTypeLike) -> Array:
-    """An array whose elements are yet to be written.
+def allocate(length: int, kind: DTypeLike, *, zeroed: bool = False) -> Array:
+    """An array whose elements are yet to be written, or else `zeroed`.
 
     It comes from Arrow's pool, which takes memory in large pages and reuses it. With numpy's own, a
     third of a short job goes on page faults.
     """
-    return np.frombuffer(pa.allocate_buffer(length * np.dtype(kind).itemsize), kind)
+    memory = pa.allocate_buffer(length * np.dtype(kind).itemsize)
+    if zeroed:
+        np.frombuffer(memory, np.uint8).fill(0)
+    return np.frombuffer(memory, kind)
+
+
+def mapped(write: Callable[[Array, Array], object], values: Array, kind: DTypeLike) -> Array:
+    """An array as long as `values`, filled piece by piece on all cores by `write(piece, its values)`."""
+    filled = allocate(len(values), kind)
+    pieces = [slice(*span) for span in spans(len(values), least=_VALUES_WORTH_A_THREAD, most=CORES)]
+    on_all_cores(lambda piece: write(filled[piece], values[piece]), pieces)
+    return filled
 
 
 def spans(total: int, *, least: int, most: int = 4 * CORES) -> list[tuple[int, int]]:
@@ -174,18 +157,27 @@ def spans(total: int, *, least: int, most: int = 4 * CORES) -> list[tuple[int, i
     return list(pairwise(total * part // parts for part in range(parts + 1)))
 
 
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Explains the wait, once, when a kernel is not in the cache."""
+class _Compiling(event.Listener):  # type: ignore[misc]
+    """While a kernel that is not in the cache compiles: explain the wait, once, and collect no garbage."""
 
-    given = False
+    is_explained = False
+    pausing: Any = None  # the dispatcher for which collection is off
 
     def on_start(self, compiling: Any) -> None:
-        if not self.given and compiling.data["dispatcher"].__module__.startswith(__package__):
-            self.given = True
-            note("Compiling the miner for this machine; later runs skip this.")
+        dispatcher = compiling.data["dispatcher"]
+        if not dispatcher.__module__.startswith(__package__):
+            return
+        if not self.is_explained:
+            self.is_explained = True
+            note("Compiling the miner. Each part of it is compiled once, when this machine first needs it.")
+        if gc.isenabled():
+            self.pausing = dispatcher
+            gc.disable()
 
     def on_end(self, compiling: Any) -> None:
-        pass
+        if compiling.data["dispatcher"] is self.pausing:
+            self.pausing = None
+            gc.enable()
 
 
-event.register("numba:compile", _CompileNotice())
+event.register("numba:compile", _Compiling())

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from starlode.mining.kernels import Array, allocate, kernel
+from starlode.mining.intrinsics import LANES, copy_block, empty, lesser, zeros
+from starlode.mining.kernels import Array, kernel, mapped
 
 
 class Lists(NamedTuple):
@@ -47,9 +48,7 @@ class Lists(NamedTuple):
         elements = pa.DictionaryArray.from_arrays(self.values, names, safe=False)
         if len(self.values) > np.iinfo(np.int32).max:
             return pa.LargeListArray.from_arrays(self.starts, elements)
-        offsets = allocate(len(self.starts), np.int32)
-        offsets[:] = self.starts
-        return pa.ListArray.from_arrays(offsets, elements)
+        return pa.ListArray.from_arrays(mapped(np.copyto, self.starts, np.int32), elements)
 
 
 def starts_of(sizes: Array) -> Array:
@@ -100,13 +99,13 @@ def transpose(lists: Lists, targets: Array, length: int) -> Lists:
 @kernel
 def _group(keys: Array, values: Array, length: int) -> tuple[Array, Array]:
     # Sizes are counted two places up, so that filling each list leaves its end one place up.
-    starts = np.zeros(length + 2, np.int64)
+    starts = zeros(length + 2, np.int64)
     for index in range(len(keys)):
         if keys[index] >= 0 and values[index] >= 0:
             starts[keys[index] + 2] += 1
     for key in range(length):
         starts[key + 2] += starts[key + 1]
-    grouped = np.empty(starts[-1], np.uint32)
+    grouped = empty(starts[-1], np.uint32)
     for index in range(len(keys)):
         key = keys[index]
         if key >= 0 and values[index] >= 0:
@@ -117,13 +116,13 @@ def _group(keys: Array, values: Array, length: int) -> tuple[Array, Array]:
 
 @kernel
 def _transpose(starts: Array, values: Array, targets: Array, length: int) -> tuple[Array, Array]:
-    ends = np.zeros(length + 2, np.int64)
+    ends = zeros(length + 2, np.int64)
     for value in values:
         if targets[value] >= 0:
             ends[targets[value] + 2] += 1
     for target in range(length):
         ends[target + 2] += ends[target + 1]
-    owners = np.empty(ends[-1], np.uint32)
+    owners = empty(ends[-1], np.uint32)
     for owner in range(len(starts) - 1):
         for index in range(starts[owner], starts[owner + 1]):
             target = targets[values[index]]
@@ -135,12 +134,16 @@ def _transpose(starts: Array, values: Array, targets: Array, length: int) -> tup
 
 @kernel
 def _take(starts: Array, values: Array, indices: Array) -> tuple[Array, Array]:
-    ends = np.zeros(len(indices) + 1, np.int64)
+    ends = zeros(len(indices) + 1, np.int64)
     for row in range(len(indices)):
         ends[row + 1] = ends[row] + starts[indices[row] + 1] - starts[indices[row]]
-    taken = np.empty(ends[-1], values.dtype)
+    taken = empty(ends[-1], values.dtype)
     for row in range(len(indices)):
         source = starts[indices[row]]
-        for offset in range(ends[row + 1] - ends[row]):
-            taken[np.uint64(ends[row] + offset)] = values[np.uint64(source + offset)]
+        into, size = ends[row], ends[row + 1] - ends[row]
+        if size <= LANES <= lesser(len(values) - source, len(taken) - into):
+            copy_block(values, source, taken, into)  # the next list overwrites what is too much
+        else:
+            for offset in range(size):
+                taken[np.uint64(into + offset)] = values[np.uint64(source + offset)]
     return ends, taken

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pyarrow as pa
 
-from starlode.mining.kernels import Array, allocate
+from starlode.mining.kernels import Array, mapped
 from starlode.warehouse.errors import UsageError
 from starlode.warehouse.results.result import Field, Result
 
@@ -45,4 +45,5 @@ def result_of(
 
 def frequencies(counts: Array, total: int) -> dict[str, Array]:
     """The columns `count` and `support`."""
-    return {"count": counts, "support": np.divide(counts, max(total, 1), out=allocate(len(counts), float))}
+    support = mapped(lambda shares, own: np.divide(own, max(total, 1), out=shares), counts, float)
+    return {"count": counts, "support": support}

@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from starlode.mining.frequent.log import Itemsets
+from starlode.mining.intrinsics import empty, lowest_bit, zeros
 from starlode.mining.kernels import (
     Array,
     Budget,
     allocate,
     exhausted,
     kernel,
-    lowest_bit,
     on_all_cores,
     spans,
     step,
@@ -35,6 +35,7 @@ RULE = np.dtype(
 
 _SLOT = np.dtype([("hash", np.int64), ("row", np.uint32), ("count", np.uint32)])  # empty while count is 0
 _ITEMSETS_A_TASK = 4_000
+_RULES_AN_ITEMSET = 8  # for which there is room at first; memory that is never written costs nothing
 _ITEMSETS_A_ROUND = 64  # between two looks at the budget
 
 
@@ -64,8 +65,7 @@ def generate(itemsets: Itemsets, wholes: int, constraints: Constraints, limit: i
     """
     for seed in count():
         keys = np.random.default_rng(seed).integers(-(2**63), 2**63, len(constraints.required))
-        table = _Table(keys, allocate(2 << (3 * len(itemsets.counts) // 4).bit_length(), _SLOT))
-        table.slots.view(np.int64).fill(0)
+        table = _Table(keys, allocate(2 << (3 * len(itemsets.counts) // 4).bit_length(), _SLOT, zeroed=True))
         if _fill(table, *itemsets.items, itemsets.counts):
             break
     tasks = spans(wholes, least=_ITEMSETS_A_TASK, most=64)
@@ -96,7 +96,7 @@ def _slot(slots: Array, hashed: int) -> Any:
 @kernel
 def _fill(table: _Table, starts: Array, items: Array, counts: Array) -> bool:
     """Enter the itemsets; false if two have one hash."""
-    hashes = np.zeros(len(counts), np.int64)  # apart from the entering, whose cache misses can then overlap
+    hashes = zeros(len(counts), np.int64)  # apart from the entering, whose cache misses can then overlap
     for row in range(len(counts)):
         for index in range(starts[row], starts[row + 1]):
             hashes[row] += table.keys[items[np.uint64(index)]]
@@ -123,8 +123,8 @@ def _generate(
     required = 0
     for is_required in constraints.required:
         required += is_required
-    picks = np.empty((2, 64), np.int64)  # an itemset with all its subsets in memory has far fewer items
-    rules, found = np.empty(1024, RULE), 0
+    picks = empty((2, 64), np.int64)  # an itemset with all its subsets in memory has far fewer items
+    rules, found = empty(_RULES_AN_ITEMSET * (end - row) + 1, RULE), 0
     while row < end and (row % _ITEMSETS_A_ROUND or not exhausted(spent)):
         filled = _split(
             table,

@@ -1,14 +1,14 @@
 """The measures of a rule, all of which follow from four counts."""
 
 import math
-from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from starlode.mining.kernels import Array, kernel, step
+from starlode.mining.intrinsics import empty, lesser
+from starlode.mining.kernels import Array, allocate, kernel, step
 
 _TABULATED = 1 << 17
 _NEGLIGIBLE = 1e-10  # a term of the tail, against the sum of those before it
@@ -20,24 +20,30 @@ class Counts(NamedTuple):
     both: Array
     antecedent: Array
     consequent: Array
-    total: Array | float
+    total: Array
 
 
-FORMULAS: dict[str, Callable[[Counts], Array]] = {
-    "count": lambda n: n.both.astype(np.int64),
-    "support": lambda n: n.both / n.total,
-    "confidence": lambda n: n.both / n.antecedent,
-    "lift": lambda n: n.both * n.total / (n.antecedent * n.consequent),
-    "leverage": lambda n: (n.both * n.total - n.antecedent * n.consequent) / n.total**2,
-    "conviction": lambda n: n.antecedent * (n.total - n.consequent) / (n.total * (n.antecedent - n.both)),
-    "kulczynski": lambda n: (n.both / n.antecedent + n.both / n.consequent) / 2,
-    "imbalance": lambda n: np.abs(n.antecedent - n.consequent) / (n.antecedent + n.consequent - n.both),
-}
+FORMULAS = ("support", "confidence", "lift", "leverage", "conviction", "kulczynski", "imbalance")
 
 
-def compute(name: str, counts: Counts) -> Array:
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return FORMULAS[name](counts)
+def compute(counts: Counts) -> dict[str, Array]:
+    """The count, and each of `FORMULAS`."""
+    values = allocate(len(FORMULAS) * len(counts.both), np.float64).reshape(len(FORMULAS), -1)
+    _apply_formulas(*counts, values)
+    return {"count": counts.both.astype(np.int64), **dict(zip(FORMULAS, values, strict=True))}
+
+
+@kernel
+def _apply_formulas(boths: Array, lefts: Array, rights: Array, totals: Array, values: Array) -> None:
+    for row in range(len(boths)):
+        both, left, right, total = boths[row], lefts[row], rights[row], totals[row]
+        values[0, row] = both / total
+        values[1, row] = both / left
+        values[2, row] = both * total / (left * right)
+        values[3, row] = (both * total - left * right) / (total * total)
+        values[4, row] = left * (total - right) / (total * (left - both))
+        values[5, row] = (both / left + both / right) / 2
+        values[6, row] = abs(left - right) / (left + right - both)
 
 
 def column(values: Array) -> pa.Array:
@@ -65,21 +71,12 @@ def log_possible_rules(items: int, longest: int, max_consequent: int) -> Array:
 
 def fisher(counts: Counts, log_tests: Array) -> Array:
     """Fisher's exact test that the sides attract, times a number of tests that is 2 or more; at most 1."""
-    total = np.full(len(counts.both), counts.total, np.float64)
-    return _fisher(counts.both, counts.antecedent, counts.consequent, total, log_tests, _log_factorials())
+    return _fisher(*counts, log_tests, _log_factorials())
 
 
 @cache
 def _log_factorials() -> Array:
-    return _tabulate(_TABULATED)
-
-
-@kernel
-def _tabulate(length: int) -> Array:
-    table = np.empty(length)
-    for number in range(length):
-        table[number] = math.lgamma(number + 1.0)
-    return table
+    return np.fromiter(map(math.lgamma, range(1, _TABULATED + 1)), np.float64)
 
 
 @step
@@ -92,8 +89,9 @@ def _fisher(
     boths: Array, lefts: Array, rights: Array, totals: Array, log_tests: Array, table: Array
 ) -> Array:
     """The upper tail of the hypergeometric distribution: its first term, and each from the one before."""
-    values = np.ones(len(boths))
+    values = empty(len(boths), np.float64)
     for row in range(len(boths)):
+        values[row] = 1
         both, left, right, total = boths[row], lefts[row], rights[row], totals[row]
         if both * total <= left * right:
             continue  # at least half of the distribution lies in the tail
@@ -111,5 +109,5 @@ def _fisher(
             term *= only_left * only_right / (both * neither)
             only_left, only_right = only_left - 1, only_right - 1
             tail += term
-        values[row] = min(1.0, math.exp(first) * tail)
+        values[row] = lesser(1.0, math.exp(first) * tail)
     return values

@@ -10,14 +10,15 @@ import pyarrow as pa
 
 from starlode.mining.association.measures import FORMULAS, Counts, column, compute, fisher, log_possible_rules
 from starlode.mining.inputs.catalogue import Catalogue
-from starlode.mining.kernels import Array, kernel, on_all_cores, spans
+from starlode.mining.intrinsics import empty
+from starlode.mining.kernels import Array, allocate, kernel, on_all_cores, spans
 from starlode.mining.lists import Lists, side_by_side
 from starlode.mining.ranking import largest_first
 
 P_VALUE = "p_value"
-MEASURES = (*FORMULAS, P_VALUE)
+MEASURES = ("count", *FORMULAS, P_VALUE)
 
-_RULES_A_BATCH = 16_384  # so that a formula's intermediate arrays stay in the processor's cache
+_RULES_A_BATCH = 16_384  # so that their counts stay in the processor's cache
 
 T = TypeVar("T")
 
@@ -54,13 +55,18 @@ class RuleSet:
 
     @cached_property
     def counts(self) -> Counts:
-        both, left, right = (
-            self.rules[name].astype(float) for name in ("count", "antecedent_count", "consequent_count")
-        )
-        return Counts(both, left, right, self.total * 1.0)
+        columns = allocate(4 * len(self), np.float64).reshape(4, -1)
+        for place, name in enumerate(("count", "antecedent_count", "consequent_count")):
+            columns[place] = self.rules[name]
+        columns[3] = self.total
+        return Counts(*columns)
 
     def measure(self, name: str) -> Array:
-        return np.concatenate(self._in_batches(lambda batch: batch._measure(name)))
+        return np.concatenate(
+            self._in_batches(
+                lambda batch: batch._p_values() if name == P_VALUE else compute(batch.counts)[name]
+            )
+        )
 
     def ranked(self, name: str) -> Array:
         """The order in which the best by the measure `name` come first."""
@@ -72,14 +78,12 @@ class RuleSet:
 
         def lay_out(batch: RuleSet) -> pa.RecordBatch:
             sides = [side.named(self.catalogue.names) for side in (batch.antecedents, batch.consequents)]
-            measures = [column(batch._measure(name)) for name in MEASURES]
+            measures = map(column, [*compute(batch.counts).values(), batch._p_values()])
             return pa.record_batch([*sides, *measures], names=["antecedent", "consequent", *MEASURES])
 
         return pa.Table.from_batches(self._in_batches(lay_out, order))
 
-    def _measure(self, name: str) -> Array:
-        if name != P_VALUE:
-            return compute(name, self.counts)
+    def _p_values(self) -> Array:
         sizes = self.antecedents.sizes + self.consequents.sizes
         log_tests = log_possible_rules(len(self.catalogue), int(sizes.max(initial=0)), self.max_consequent)
         return fisher(self.counts, log_tests[sizes])
@@ -96,7 +100,7 @@ class RuleSet:
 @kernel
 def _take(rules: Array, indices: Array) -> Array:
     """numpy copies records by a call for each, and holds the GIL meanwhile."""
-    taken = np.empty(len(indices), rules.dtype)
+    taken = empty(len(indices), rules.dtype)
     for row in range(len(indices)):
         taken[row] = rules[indices[row]]
     return taken

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from starlode.mining.intrinsics import empty, greater, zeros
 from starlode.mining.kernels import Array, exhausted, kernel, stage, step
 
 
@@ -76,9 +77,9 @@ def search(rows: Array, plan: Plan, level: int, part: int, parts: int, task: int
     """
     layout, width = plan.layout, rows.shape[1]
     scratch = _scratch(plan)
-    progress = np.zeros(1, _PROGRESS)
+    progress = zeros(1, _PROGRESS)
     state = progress[0]
-    cells = np.empty(
+    cells = empty(
         (_FIRST_CELLS, len(plan.apex) + layout.maxima - layout.keys + len(plan.distinct_slots)), np.int64
     )
     apex = scratch.nodes[0]
@@ -96,7 +97,7 @@ def search(rows: Array, plan: Plan, level: int, part: int, parts: int, task: int
         share = scratch.shares[member]
         share.facts *= member % parts == part
         needed += share.stop if share.facts else 0
-    arena = np.empty((2 * needed, width), np.int64)
+    arena = empty((2 * needed, width), np.int64)
     state.top = _distribute(rows, arena, plan, scratch, 0, level, met)
 
     while state.top > 0 and not exhausted(spent):
@@ -114,19 +115,19 @@ def search(rows: Array, plan: Plan, level: int, part: int, parts: int, task: int
 def _scratch(plan: Plan) -> _Scratch:
     members, most_members, most_values = 0, 0, 0
     for slot in plan.slots:
-        members, most_members = members + slot.mask, max(most_members, slot.mask)
+        members, most_members = members + slot.mask, greater(most_members, slot.mask)
     for slot in plan.distinct_slots:
-        most_values = max(most_values, slot.mask)
-    path = np.empty((len(plan.slots) + 1, len(plan.apex)), np.int64)
+        most_values = greater(most_values, slot.mask)
+    path = empty((len(plan.slots) + 1, len(plan.apex)), np.int64)
     for word in range(len(plan.apex)):
         path[0, word] = plan.apex[word]
     return _Scratch(
-        np.empty(members + 1, _NODE),
-        np.zeros(most_members, _SHARE),
-        np.empty(most_members, np.int64),
+        empty(members + 1, _NODE),
+        zeros(most_members, _SHARE),
+        empty(most_members, np.int64),
         path,
-        np.empty((1, len(plan.least)), np.int64),
-        np.zeros((len(plan.distinct_slots), most_values), np.int64),
+        empty((1, len(plan.least)), np.int64),
+        zeros((len(plan.distinct_slots), most_values), np.int64),
     )
 
 
@@ -135,7 +136,7 @@ def _with_rows(table: Array, used: int, needed: int) -> Array:
     """`table`, or a longer one with its first `used` rows if it has fewer than `needed`."""
     if needed <= len(table):
         return table
-    longer = np.empty((needed + needed // 2, table.shape[1]), np.int64)
+    longer = empty((needed + needed // 2, table.shape[1]), np.int64)
     for row in range(used):
         _copy(table, row, longer, row, table.shape[1])
     return longer
@@ -327,7 +328,7 @@ def _merge(source: Array, row: Any, target: Array, into: Any, layout: Layout) ->
                 np.int64
             )
         elif lane < layout.maxima:
-            ours = max(ours, theirs)
+            ours = greater(ours, theirs)
         else:
             ours |= theirs
         target[into, lane] = ours

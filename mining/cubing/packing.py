@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from starlode.mining.intrinsics import empty
 from starlode.mining.kernels import Array, kernel
 
 # Where one code stands in a key: `(key[word] >> shift) & mask`.
@@ -58,7 +59,7 @@ def _put(word: Array, codes: Array, shift: int) -> None:
 
 @kernel
 def _get(word: Array, shift: int, mask: int) -> Array:
-    codes = np.empty(len(word), np.int32)
+    codes = empty(len(word), np.int32)
     for row in range(len(word)):
         code = (word[row] >> shift) & mask
         codes[row] = -1 if code == mask else code

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from starlode.mining.frequent.projection import Projection
-from starlode.mining.kernels import Array, lowest_bit, popcount, step
+from starlode.mining.intrinsics import lowest_bit, popcount
+from starlode.mining.kernels import Array, step
 
 WORD = np.dtype([("place", np.uint64), ("bits", np.int64)])
 

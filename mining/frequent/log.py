@@ -12,11 +12,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from starlode.mining.intrinsics import (
+    LANES,
+    copy_block,
+    empty,
+    extend_block,
+    greater,
+    lesser,
+    lowest_bit,
+    popcount,
+    signed,
+    zeros,
+)
 from starlode.mining.kernels import CORES, Array, allocate, kernel, on_all_cores, step
 from starlode.mining.lists import Lists, code_type, concatenate
 
 ENTRY_HEADER = 4
 
+_ROOM = np.dtype([(name, np.int64) for name in ("row", "item", "end")])  # the next of each; the items' end
 _MOST_WRITERS = 8  # each needs a table with a place for every count
 _ROWS_A_WRITER = 20_000
 _COUNTLESS = 1e18
@@ -64,11 +77,12 @@ class Logs(NamedTuple):
                 _size_up(part, self.min_size, self.max_size, float(top or _COUNTLESS), amounts[writer])
 
         on_all_cores(size_up, range(writers), alone=sum(map(len, self.parts)) < 50 * _ROWS_A_WRITER)
-        present = np.flatnonzero(sum(amounts[:, :, 0]) > 0)[::-1]
+        present = np.flatnonzero(sum(amounts[:, :, 0]) > 0)[::-1].copy()
         in_order = amounts[:, present].transpose(1, 0, 2).reshape(-1, 2)
         ends = np.cumsum(in_order, axis=0)
-        places = np.zeros(amounts.shape, np.int64)
-        places[:, present] = (ends - in_order).reshape(-1, writers, 2).transpose(1, 0, 2)
+        rooms = np.column_stack([ends - in_order, ends[:, 1]]).astype(np.int64)
+        room_of = np.zeros(self.max_count + 1, np.uint32)
+        room_of[present] = np.arange(len(present))
         rows, items = (int(amount) for amount in in_order.sum(axis=0))
         if top and top < rows:
             rows, items = top, int(ends[np.searchsorted(ends[:, 0], top), 1])
@@ -78,10 +92,11 @@ class Logs(NamedTuple):
         starts[0] = 0
 
         def write(writer: int) -> None:
+            blocks = np.full(LANES * (LANES + 1), np.iinfo(values.dtype).max, values.dtype)
+            own = rooms[writer::writers].flatten().view(_ROOM)
             for part in shares[writer]:
-                _expand(
-                    part, self.min_size, self.max_size, self.codes, places[writer], starts, values, counts
-                )
+                _expand(part, self.min_size, self.max_size, self.codes, blocks, room_of, own, starts, values)
+            _repeat(present, rooms[writer::writers, 0].copy(), own, counts)
 
         on_all_cores(write, range(writers))
         return Itemsets(Lists(starts, values[: starts[-1]]), counts)
@@ -115,11 +130,11 @@ def measure(
         rows = float(1 << optional)
         return rows, rows * (fixed + optional / 2)
     rows = items = 0.0
-    for taken in range(max(0, min_size - fixed), min(optional, max_size - fixed) + 1):
+    for taken in range(greater(0, min_size - fixed), lesser(optional, max_size - fixed) + 1):
         ways = 1.0
-        for index in range(min(taken, optional - taken)):
-            ways = min(ways * (optional - index) / (index + 1), enough)
-        ways = min(ways, enough - rows)
+        for index in range(lesser(taken, optional - taken)):
+            ways = lesser(ways * (optional - index) / (index + 1), enough)
+        ways = lesser(ways, enough - rows)
         rows += ways
         items += ways * (fixed + taken)
         if rows == enough:
@@ -144,43 +159,63 @@ def _expand(
     min_size: int,
     max_size: int,
     codes: int,
-    places: Array,
+    blocks: Array,
+    room_of: Array,
+    rooms: Array,
     starts: Array,
     items: Array,
-    counts: Array,
 ) -> None:
-    """Write each itemset at the row and item that `places` has for its count, while there is room."""
-    path, ordered = np.empty(codes, np.int32), np.empty(codes + 1, np.int32)
-    picks = np.empty(codes + 1, np.int64)
-    at = size = 0
-    while at < len(log):
-        count, optional, shared = log[at], log[at + 2], log[at + 3]
-        while size > shared:
-            size -= 1
-            _remove(ordered, size, path[size])
-        end, at = log[at + 1], at + ENTRY_HEADER
-        while size < end:
-            path[size] = log[at]
-            _insert(ordered, size, log[at])
-            size, at = size + 1, at + 1
+    """Write each itemset in the room for its count.
 
-        row, place, fixed = places[count, 0], places[count, 1], size - optional
-        if min_size <= fixed and size <= min(max_size, 62) and 1 << optional <= len(counts) - row:
-            end = _write_all(ordered, size, row, place, starts, items)
-        else:
-            sizes = (max(0, min_size - fixed), min(optional, max_size - fixed))
-            end = _write_by_size(ordered, size, optional, sizes, picks, row, place, starts, items)
-        for written in range(row, end):
-            counts[np.uint64(written)] = count
+    Block `n` of `blocks` holds the first `n` items of the path that are not optional, in order and padded
+    with the largest number. Only an entry that is too long for a block, or not wanted whole, needs `ordered`.
+    """
+    path, ordered = empty(codes, np.int32), empty(codes + 1, np.int32)
+    picks, fixed_before = empty(codes + 1, np.int64), zeros(codes + 1, np.int64)
+    options = empty(codes + 1, np.int32)  # the optional items of the path
+    at, in_order, rows = 0, 0, len(starts) - 1
+    while at < len(log):
+        count, size, optional, shared = log[at], log[at + 1], log[at + 2], log[at + 3]
+        at += ENTRY_HEADER
+        while in_order > shared:
+            in_order -= 1
+            _remove(ordered, in_order, path[in_order])
+        fixed = fixed_before[np.uint32(shared)]
+        for depth in range(shared, size):
+            item, at = log[np.uint64(at)], at + 1
+            path[np.uint64(depth)], options[np.uint64(depth - fixed)] = item, item >> 1
+            if fixed < LANES:
+                extend_block(blocks, LANES * fixed, item >> 1)
+            fixed += ~item & 1
+            fixed_before[np.uint64(depth + 1)] = fixed
+        room = rooms[room_of[np.uint32(count)]]
+        row = end = room.row
+        if min_size <= fixed and size <= lesser(max_size, LANES) and 1 << optional <= rows - row:
+            end = _write_all(blocks, fixed, options, optional, room, starts, items)
+        elif row < rows:
+            while in_order < size:
+                _insert(ordered, in_order, path[in_order])
+                in_order += 1
+            sizes = (greater(0, min_size - fixed), lesser(optional, max_size - fixed))
+            end = _write_by_size(ordered, size, optional, sizes, picks, row, room.item, starts, items)
         if end > row:
-            places[count, 0], places[count, 1] = end, starts[end]
+            room.row, room.item = end, starts[np.uint64(end)]
+
+
+@kernel
+def _repeat(present: Array, first_rows: Array, rooms: Array, counts: Array) -> None:
+    """Give the rows that were written in each room its count."""
+    for room in range(len(present)):
+        count = present[room]
+        for row in range(first_rows[room], rooms[room].row):
+            counts[np.uint64(row)] = count
 
 
 @step
 def _insert(ordered: Array, size: int, item: int) -> None:
     carried = item
     for index in range(size):
-        carried, ordered[index] = max(carried, ordered[index]), min(carried, ordered[index])
+        carried, ordered[index] = greater(carried, ordered[index]), lesser(carried, ordered[index])
     ordered[size] = carried
 
 
@@ -191,26 +226,28 @@ def _remove(ordered: Array, size: int, item: int) -> None:
 
 
 @step
-def _write_all(ordered: Array, size: int, row: int, place: int, starts: Array, items: Array) -> int:
+def _write_all(
+    blocks: Array, fixed: int, options: Array, optional: int, room: Any, starts: Array, items: Array
+) -> int:
     """Write the itemset of each choice of optional items, and return the row after them.
 
-    An item that is not chosen is written too, to spare a branch, and the next one overwrites it. The last
-    choice is of all, so nothing is left beyond the end.
+    Choices are counted in binary. Each is the latest one of an item less, and the item of its lowest bit.
+    A whole block is copied wherever it fits, and the next itemset overwrites the padding.
     """
-    optional = chosen = 0
-    for index in range(size):
-        optional |= (ordered[index] & 1) << index
-    while True:
-        kept = ~optional | chosen
-        for index in range(size):
-            items[np.uint64(place)] = ordered[index] >> 1
-            place += kept & 1
-            kept >>= 1
-        row += 1
+    row, place = room.row, room.item
+    last_block = lesser(room.end, len(items)) - LANES
+    for choice in range(1 << optional):
+        size = fixed + popcount(choice)
+        if choice:
+            extend_block(blocks, LANES * (size - 1), options[np.uint64(lowest_bit(choice))])
+        if place <= last_block:
+            copy_block(blocks, LANES * size, items, place)
+        else:
+            for index in range(size):
+                items[place + index] = blocks[LANES * size + index]
+        row, place = row + 1, place + size
         starts[np.uint64(row)] = place
-        if chosen == optional:
-            return row
-        chosen = (chosen - optional) & optional
+    return signed(row)
 
 
 @step

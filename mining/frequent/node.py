@@ -23,7 +23,8 @@ import numpy as np
 from starlode.mining.frequent.cover import all_hold, count_with, narrow, tally
 from starlode.mining.frequent.projection import Projection
 from starlode.mining.frequent.request import Kind
-from starlode.mining.kernels import Array, popcount, step
+from starlode.mining.intrinsics import popcount, signed
+from starlode.mining.kernels import Array, step
 
 FREQUENT, MAXIMAL = int(Kind.FREQUENT), int(Kind.MAXIMAL)
 
@@ -32,6 +33,7 @@ NODE = np.dtype([(name, np.int64) for name in _FIELDS])
 CANDIDATE = np.dtype([("item", np.uint32), ("count", np.uint32)])
 
 _MOST_SORTED = 100  # longer lists of candidates arise in sparse data, where their order matters little
+_ZEROED_AT_ONCE = 16  # neighbouring tallies, in the time of one that is looked up
 _LINE_COST = 2  # of tallying one item of one row, where intersecting one word costs 1
 
 
@@ -67,7 +69,8 @@ def descend(projection: Projection, goal: Goal, stacks: Stacks, parent: Any, nod
 
     node.cover_start = parent.cover_end
     narrow(stacks.covers, parent, node, projection.bitmaps, chosen.item)
-    tallied = _tally_if_quicker(projection, stacks, node, first, parent.next, parent.end)
+    tallied = parent.size == len(goal.required) and len(projection.tallies) > 0  # by projecting
+    tallied = tallied or _tally_if_quicker(projection, stacks, node, first, parent.next, parent.end)
     if not _inherit_passed(projection, goal, stacks, node, first, parent.next - 1, tallied):
         return False
     _inherit_pending(projection, goal, stacks, parent, node, tallied)
@@ -100,8 +103,12 @@ def _tally_if_quicker(
         for index in range(start, pending):
             quicker |= stacks.candidates[index].item >= len(projection.bitmaps)
     if quicker:
-        for index in range(start, end):
-            projection.tallies[stacks.candidates[np.uint64(index)].item] = 0
+        if len(projection.tallies) < _ZEROED_AT_ONCE * (end - start):
+            for item in range(len(projection.tallies)):
+                projection.tallies[item] = 0
+        else:
+            for index in range(start, end):
+                projection.tallies[stacks.candidates[np.uint64(index)].item] = 0
         tally(stacks.covers, node, projection)
     return quicker
 
@@ -137,10 +144,14 @@ def _inherit_pending(
     top = node.next
     for index in range(parent.next, parent.end):
         item = stacks.candidates[np.uint64(index)].item
+        if tallied and projection.tallies[item] < goal.min_count:  # as most are, where data is sparse
+            continue
         if has_levels and _related(goal.ancestors, added, projection.codes[item]):
             continue
         count = (
-            projection.tallies[item] if tallied else count_with(stacks.covers, node, projection.bitmaps, item)
+            signed(projection.tallies[item])
+            if tallied
+            else count_with(stacks.covers, node, projection.bitmaps, item)
         )
         if count == node.count and not has_levels:
             _append(stacks.path, node, projection.codes[item], goal.kind == FREQUENT)

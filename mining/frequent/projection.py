@@ -8,8 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starlode.mining.frequent.ranks import STRIDE, Ranked
-from starlode.mining.kernels import Array, lowest_bit, prefetch, signed, stage, step
+from starlode.mining.frequent.ranks import Ranked
+from starlode.mining.intrinsics import (
+    LANES,
+    copy_block,
+    empty,
+    greater,
+    lesser,
+    lowest_bit,
+    prefetch,
+    signed,
+    zeros,
+)
+from starlode.mining.kernels import Array, stage, step
 
 _ROWS_AHEAD = 8  # that are on their way from memory
 
@@ -27,7 +38,7 @@ class Projection(NamedTuple):
     bitmaps: Array  # [item, word]: bit b is set if row 64 * word + b holds the item
     codes: Array  # what the result calls each item
     first: int
-    tallies: Array  # room to count each item
+    tallies: Array  # room to count each item; at first, its count in all the rows
 
 
 class Scratch(NamedTuple):
@@ -46,28 +57,28 @@ def project(ranked: Ranked, first: int, min_count: int, scratch: Scratch) -> Pro
     one bit for each line of the input. The rest get a bitmap while that at most doubles the memory taken.
     """
     if len(ranked.bitmaps):
-        no_rows = np.zeros(1, np.int64)
-        return Projection(no_rows, ranked.items, ranked.bitmaps, ranked.codes, first, no_rows)
+        no_rows = zeros(1, np.int64)
+        return Projection(no_rows, ranked.items, ranked.bitmaps, ranked.codes, first, empty(0, np.uint32))
     rows = length = 0
     for block in range(len(ranked.bounds)):
         for index in range(ranked.bounds[block, first], ranked.bounds[block, first + 1]):
             rows, length = rows + 1, length + ranked.occurrences[np.uint64(index)].length + 1
-    items = np.empty(length + STRIDE, np.uint32)
+    items = empty(length + LANES, np.uint32)
     _gather(ranked, first, items)
     found = _count(items, length, first, len(ranked.codes), min_count, scratch)
 
-    ranks, codes = np.empty(found, np.uint32), np.empty(found, np.int32)
-    lines = _renumber(ranked, scratch, ranks, codes)
+    ranks, codes, tallies = empty(found, np.uint32), empty(found, np.int32), empty(found, np.uint32)
+    lines = _renumber(ranked, scratch, ranks, codes, tallies)
     outranking = signed(scratch.numbers[first]) - 1
     scratch.numbers[first] = 0
-    owners = np.empty(lines + 1, np.uint32)
+    owners = empty(lines + 1, np.uint32)
     _filter(items, length, len(ranked.codes), scratch, owners)
     for rank in ranks:
         scratch.numbers[rank] = 0
 
     words = (rows + 63) // 64
-    starts = np.zeros(rows + 1, np.int64)
-    bitmaps = np.zeros((min(found, outranking + 1 + lines // (2 * words)), words), np.int64)
+    starts = zeros(rows + 1, np.int64)
+    bitmaps = zeros((lesser(found, outranking + 1 + lines // (2 * words)), words), np.int64)
     for line in range(lines):
         row = owners[line]
         starts[np.uint64(row + 1)] = line + 1
@@ -75,10 +86,10 @@ def project(ranked: Ranked, first: int, min_count: int, scratch: Scratch) -> Pro
             bitmaps[items[line], np.uint64(row >> 6)] |= 1 << (row & 63)
     end = 0
     for row in range(rows + 1):
-        starts[row] = end = max(end, starts[row])  # an empty row ends where the one before it does
+        starts[row] = end = greater(end, starts[row])  # an empty row ends where the one before it does
     for word in range(words):
         bitmaps[outranking, word] = -1 if word < rows // 64 else (1 << (rows & 63)) - 1
-    return Projection(starts, items[:lines], bitmaps, codes, outranking, np.empty(found, np.int64))
+    return Projection(starts, items[:lines], bitmaps, codes, outranking, tallies)
 
 
 @step
@@ -90,16 +101,13 @@ def _gather(ranked: Ranked, first: int, items: Array) -> None:
         for index in range(ranked.bounds[block, first], end):
             prefetch(
                 ranked.items,
-                np.uint64(ranked.occurrences[np.uint64(min(index + _ROWS_AHEAD, end - 1))].start),
+                np.uint64(ranked.occurrences[np.uint64(lesser(index + _ROWS_AHEAD, end - 1))].start),
             )
             occurrence = ranked.occurrences[np.uint64(index)]
             start, length, copied = signed(occurrence.start), signed(occurrence.length), 0
             while True:
-                for offset in range(STRIDE):
-                    items[np.uint64(filled + copied + offset)] = ranked.items[
-                        np.uint64(start + copied + offset)
-                    ]
-                copied += STRIDE
+                copy_block(ranked.items, start + copied, items, filled + copied)
+                copied += LANES
                 if copied >= length:
                     break
             items[np.uint64(filled + length)] = len(ranked.codes)
@@ -124,7 +132,7 @@ def _count(items: Array, length: int, first: int, row_end: int, min_count: int, 
 
 
 @step
-def _renumber(ranked: Ranked, scratch: Scratch, ranks: Array, codes: Array) -> int:
+def _renumber(ranked: Ranked, scratch: Scratch, ranks: Array, codes: Array, tallies: Array) -> int:
     """Number the frequent ranks in order, and tell how many lines they have."""
     word = number = lines = 0
     while number < len(ranks):
@@ -133,6 +141,7 @@ def _renumber(ranked: Ranked, scratch: Scratch, ranks: Array, codes: Array) -> i
         rank = 64 * word + lowest_bit(scratch.frequent[word])
         scratch.frequent[word] &= scratch.frequent[word] - 1
         ranks[number], codes[number], scratch.numbers[rank] = rank, ranked.codes[rank], number + 1
+        tallies[number] = scratch.counts[rank]
         number, lines = number + 1, lines + scratch.counts[rank]
     return lines
 

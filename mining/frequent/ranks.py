@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starlode.mining.kernels import CORES, Array, allocate, kernel, on_all_cores, signed, spans
+from starlode.mining.intrinsics import LANES, lesser, signed, zeros
+from starlode.mining.kernels import CORES, Array, allocate, kernel, on_all_cores, spans
 from starlode.mining.lists import Lists
-
-STRIDE = 8  # items are copied so many at a time, and arrays of them have that many to spare
 
 _OCCURRENCE = np.dtype([("start", np.uint32), ("length", np.uint32)])
 _DENSE = 1 / 8  # of the frequent items, in the average basket; above it, projecting saves too little
@@ -23,7 +22,7 @@ class Ranked(NamedTuple):
 
     codes: Array  # what the result calls each rank
     bitmaps: Array  # as in a projection
-    items: Array  # ascending within a basket
+    items: Array  # ascending within a basket, with a block to spare
     occurrences: Array  # the stretch of `items` that the search for one first item reads of one basket
     bounds: Array  # [block, rank]: where the rank's occurrences start; they end where the next rank's do
 
@@ -47,7 +46,7 @@ def rank(baskets: Lists, counts: Array, codes: Array, *, whole: bool) -> Ranked:
         max(CORES, len(items) // _LINES_IN_CACHE), len(items) // max(_LINES_WORTH_A_THREAD, 4 * len(codes))
     )
     blocks = spans(baskets.length, least=1, most=most)
-    room = allocate(len(items) + STRIDE, np.uint32), allocate(len(items), _OCCURRENCE)
+    room = allocate(len(items) + LANES, np.uint32), allocate(len(items), _OCCURRENCE)
     ranked = Ranked(
         codes, np.empty((0, 0), np.int64), *room, np.zeros((len(blocks), len(codes) + 3), np.int64)
     )
@@ -64,7 +63,7 @@ def rank(baskets: Lists, counts: Array, codes: Array, *, whole: bool) -> Ranked:
 def _set_bits(
     starts: Array, items: Array, ranks: Array, first_word: int, end_word: int, bitmaps: Array
 ) -> None:
-    for basket in range(64 * first_word, min(64 * end_word, len(starts) - 1)):
+    for basket in range(64 * first_word, lesser(64 * end_word, len(starts) - 1)):
         for line in range(starts[basket], starts[basket + 1]):
             bitmaps[ranks[items[np.uint64(line)]], np.uint64(basket >> 6)] |= 1 << (basket & 63)
 
@@ -83,7 +82,7 @@ def _sort(starts: Array, items: Array, ranks: Array, whole: bool, ranked: Ranked
     for rank in range(rare):
         bounds[rank + 2] += bounds[rank + 1]
 
-    filled, kept = np.zeros(len(starts), np.uint32), np.zeros(len(starts), np.uint32)
+    filled, kept = zeros(len(starts), np.uint32), zeros(len(starts), np.uint32)
     for basket in range(len(starts) - 1):
         frequent = 0
         for line in range(starts[basket], starts[basket + 1]):

@@ -13,6 +13,7 @@ from starlode.mining.frequent.log import ENTRY_HEADER, measure, write_entry
 from starlode.mining.frequent.node import CANDIDATE, NODE, Goal, Stacks, descend
 from starlode.mining.frequent.projection import Projection, Scratch, project
 from starlode.mining.frequent.ranks import Ranked
+from starlode.mining.intrinsics import empty, greater, lesser, zeros
 from starlode.mining.kernels import Array, Budget, exhausted, kernel, on_all_cores, step, with_room
 
 _TASKS = 48  # not tied to the cores, so that ties come in the same order on every machine
@@ -51,14 +52,14 @@ def search(
 def _search(ranked: Ranked, goal: Goal, firsts: Array, task: int, compact: bool, spent: Array) -> Array:
     ranks = len(ranked.codes)
     scratch = Scratch(
-        np.zeros(ranks + 1, np.int64), np.zeros(ranks + 1, np.uint32), np.zeros(ranks // 64 + 1, np.int64)
+        zeros(ranks + 1, np.int64), zeros(ranks + 1, np.uint32), zeros(ranks // 64 + 1, np.int64)
     )
-    path = np.empty(len(goal.required) + ranks, np.int32)
+    path = empty(len(goal.required) + ranks, np.int32)
     for index in range(len(goal.required)):
         path[index] = 2 * goal.required[index]
-    nodes, covers, candidates = np.empty(0, NODE), np.empty(0, WORD), np.empty(0, CANDIDATE)
-    log = np.empty(0, np.int32)
-    progress = np.zeros(1, _PROGRESS)
+    nodes, covers, candidates = empty(0, NODE), empty(0, WORD), empty(0, CANDIDATE)
+    log = empty(0, np.int32)
+    progress = zeros(1, _PROGRESS)
     state = progress[0]
 
     for first in firsts:
@@ -112,14 +113,14 @@ def _walk(
             or state.logged + ENTRY_HEADER + len(goal.required) + items > len(log)
         ):
             return
-        state.shared = min(state.shared, parent.size)
+        state.shared = lesser(state.shared, parent.size)
         found = length = 0.0
         if descend(projection, goal, stacks, parent, node):
             found, length = measure(node.size - node.optional, node.optional, goal.min_size, goal.max_size)
         if found:
             state.logged = write_entry(log, state.logged, node, stacks.path, state.shared)
             state.shared = node.size
-            state.spent += 1.0 if compact else max(found, length / _ITEMS_A_RESULT)
+            state.spent += 1.0 if compact else greater(found, length / _ITEMS_A_RESULT)
         else:
             state.spent += 1 / _VISITS_A_RESULT
         state.depth += node.next < node.stop

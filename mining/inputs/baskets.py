@@ -7,6 +7,7 @@ import numpy as np
 from starlode.mining.inputs.catalogue import Catalogue
 from starlode.mining.inputs.codes import MISSING
 from starlode.mining.inputs.items import Coded
+from starlode.mining.intrinsics import zeros
 from starlode.mining.kernels import CORES, Array, allocate, kernel, on_all_cores, spans
 from starlode.mining.lists import Lists, group
 
@@ -73,8 +74,8 @@ def _without_repeats(starts: Array, items: Array, distinct: int) -> tuple[Lists,
 def _drop_repeats(
     starts: Array, items: Array, first: int, end: int, distinct: int, kept_starts: Array, kept: Array
 ) -> Array:
-    counts = np.zeros(distinct, np.int64)
-    seen_in = np.zeros(distinct, np.int32)
+    counts = zeros(distinct, np.int64)
+    seen_in = zeros(distinct, np.int32)
     filled = starts[first]
     for basket in range(first + 1, end + 1):
         for index in range(starts[basket - 1], starts[basket]):

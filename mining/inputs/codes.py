@@ -12,7 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from starlode.mining.kernels import Array, allocate, kernel, on_all_cores, prefetch, spans, step
+from starlode.mining.intrinsics import lesser, prefetch
+from starlode.mining.kernels import Array, allocate, kernel, on_all_cores, spans, step
 from starlode.warehouse.errors import UsageError
 
 MISSING = -1
@@ -162,8 +163,10 @@ def _number(keys: Array, *, scattered: bool = False) -> Codes:
         bits = max(2, span.bit_length())
         multiplier = 1 << (64 - bits)  # a key's place is then its lowest bits
     while True:
-        firsts = np.empty(5 << bits >> 3 if multiplier == _ODD_MULTIPLIER else 1 << bits, np.int64)
-        done, distinct = _insert(keys, np.zeros(1 << bits, _SLOT), multiplier, 64 - bits, codes, firsts)
+        firsts = allocate(5 << bits >> 3 if multiplier == _ODD_MULTIPLIER else 1 << bits, np.int64)
+        done, distinct = _insert(
+            keys, allocate(1 << bits, _SLOT, zeroed=True), multiplier, 64 - bits, codes, firsts
+        )
         if done == len(keys):
             return Codes(codes, firsts[:distinct])
         bits += 2 if done > len(keys) // 64 else 3
@@ -177,7 +180,9 @@ def _insert(
     distinct = 0
     for row in range(len(keys)):
         if multiplier == _ODD_MULTIPLIER:
-            prefetch(slots, _home(keys[np.uint64(min(row + _ROWS_AHEAD, len(keys) - 1))], multiplier, shift))
+            prefetch(
+                slots, _home(keys[np.uint64(lesser(row + _ROWS_AHEAD, len(keys) - 1))], multiplier, shift)
+            )
         key = keys[row]
         place = _home(key, multiplier, shift)
         while slots[place].key != key and slots[place].number:
@@ -207,6 +212,6 @@ def _hash(ends: Array, octets: Array, words: Array, hashes: Array) -> None:
                 hashed = hashed << 8 | octets[np.uint64(place)]
         else:
             for place in range(start, end, 8):
-                hashed = (hashed ^ words[np.uint64(min(place, end - 8))]) * _ODD_MULTIPLIER
+                hashed = (hashed ^ words[np.uint64(lesser(place, end - 8))]) * _ODD_MULTIPLIER
                 hashed ^= np.int64(np.uint64(hashed) >> np.uint64(31))
         hashes[row] = hashed

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from starlode.mining.kernels import Array, lowest_bit, signed, step
+from starlode.mining.intrinsics import lowest_bit, signed
+from starlode.mining.kernels import Array, step
 
 END = np.iinfo(np.uint32).max  # the item of the cell after each sequence
 

@@ -18,8 +18,7 @@ class NextEvents(NamedTuple):
     counts: Counts
 
     def take(self, indices: Array) -> "NextEvents":
-        both, left, right, total = self.counts
-        counts = Counts(both[indices], left[indices], right[indices], total)
+        counts = Counts(*(column[indices] for column in self.counts))
         return NextEvents(self.antecedents.take(indices), self.consequents.take(indices), counts)
 
 
@@ -37,4 +36,6 @@ def split_last_events(patterns: Patterns, rows: Array, total: int) -> NextEvents
     _, places = distinct(concatenate([patterns.steps, antecedents, consequents]))
     counts = patterns.counts.astype(float)
     left, right = counts[places[len(counts) :].reshape(2, -1)]
-    return NextEvents(antecedents, consequents, Counts(counts[rows], left, right, float(total)))
+    return NextEvents(
+        antecedents, consequents, Counts(counts[rows], left, right, np.full(len(rows), float(total)))
+    )

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from starlode.mining.kernels import Array, Budget, exhausted, kernel, on_all_cores, signed, step, with_room
+from starlode.mining.intrinsics import empty, greater, signed, zeros
+from starlode.mining.kernels import Array, Budget, exhausted, kernel, on_all_cores, step, with_room
 from starlode.mining.lists import Lists, code_type, group, starts_of
 from starlode.mining.ranking import largest_first
 from starlode.mining.sequential.events import Sequences
@@ -91,7 +92,7 @@ def search(sequences: Sequences, searched: Array, limits: Limits, limit: int) ->
 @kernel
 def _lay_out(starts: Array, items: Array, moments: Array, ranks: Array) -> tuple[Array, Array, bool]:
     """The cells of the items that have a rank, each cell's sequence, and whether two share an event."""
-    cells, owners = np.empty(len(items) + len(starts), CELL), np.empty(len(items) + len(starts), np.int32)
+    cells, owners = empty(len(items) + len(starts), CELL), empty(len(items) + len(starts), np.int32)
     filled, has_pairs = 0, False
     for sequence in range(1, len(starts)):
         moment = -1
@@ -115,11 +116,11 @@ def _search(
     source: Array, owners: Array, places: Lists, firsts: Array, limits: Limits, task: int, spent: Array
 ) -> Array:
     extensions = 2 * (len(places.starts) - 1)
-    tallies, touched = np.zeros(extensions, TALLY), np.empty(extensions + 1, np.uint32)
-    frequent = np.zeros(extensions // 64 + 1, np.int64)
-    cells, matches, patterns = np.empty(0, CELL), np.empty(0, MATCH), np.empty(2, PATTERN)
-    log = np.empty(0, _LOGGED)
-    progress = np.zeros(1, _PROGRESS)
+    tallies, touched = zeros(extensions, TALLY), empty(extensions + 1, np.uint32)
+    frequent = zeros(extensions // 64 + 1, np.int64)
+    cells, matches, patterns = empty(0, CELL), empty(0, MATCH), empty(2, PATTERN)
+    log = empty(0, _LOGGED)
+    progress = zeros(1, _PROGRESS)
     state = progress[0]
 
     for first in firsts:
@@ -133,7 +134,7 @@ def _search(
             cells, matches = with_room(cells, state.cells), with_room(matches, state.matches)
             patterns, log = with_room(patterns, state.patterns), with_room(log, state.logged + 1)
             _walk(limits, Workspace(tallies, touched, frequent, cells, matches, patterns), log, state)
-            spent[task] = max(state.logged, state.items / _ITEMS_A_RESULT)
+            spent[task] = greater(state.logged, state.items / _ITEMS_A_RESULT)
     return log[: progress[0].logged]
 
 
@@ -209,7 +210,7 @@ def _walk(limits: Limits, space: Workspace, log: Array, state: Any) -> None:
 
 @kernel
 def _expand(log: Array, order: Array, starts: Array, codes: Array) -> Array:
-    steps = np.empty(starts[-1], np.int32)
+    steps = empty(starts[-1], np.int32)
     for row in range(len(order)):
         entry = order[row]
         for place in range(starts[row + 1] - 1, starts[row] - 1, -1):

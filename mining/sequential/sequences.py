@@ -100,7 +100,7 @@ def sequences(
             if not rules:
                 return patterns if len(wanted) == len(patterns.counts) else patterns.take(wanted)
             found = split_last_events(patterns, wanted, total)
-            return found.take(np.flatnonzero(compute("confidence", found.counts) >= confidence))
+            return found.take(np.flatnonzero(compute(found.counts)["confidence"] >= confidence))
 
         what, notes = "rule" if rules else "sequence", list[str]()
         if threshold.top and not (rules and threshold.is_given):
@@ -174,6 +174,7 @@ def _table(found: Patterns | NextEvents, catalogue: Catalogue, total: int, top: 
 
     if isinstance(found, Patterns):
         return pa.table({"sequence": histories(found.steps), **frequencies(found.counts, total)})
-    found = found.take(largest_first(compute("lift", found.counts))[:top])
+    found = found.take(largest_first(compute(found.counts)["lift"])[:top])
     sides = {"antecedent": histories(found.antecedents), "consequent": events(found.consequents)}
-    return pa.table(sides | {name: compute(name, found.counts) for name in _RULE_MEASURES})
+    measures = compute(found.counts)
+    return pa.table(sides | {name: measures[name] for name in _RULE_MEASURES})

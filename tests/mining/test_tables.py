@@ -3,6 +3,7 @@
 import datetime as dt
 import gzip
 from decimal import Decimal
+from itertools import combinations
 
 import pandas as pd
 import pyarrow as pa
@@ -296,3 +297,16 @@ def test_baskets_larger_than_memory_go_to_apriori(tmp_path, monkeypatch):
 def test_a_wrong_call_names_the_fix(options, message):
     with pytest.raises(UsageError, match=message):
         mining.itemsets(lines_of(BASKETS), **LINES | options)
+
+
+@pytest.mark.parametrize("size", [31, 32, 33])
+def test_itemsets_about_as_long_as_a_block_are_whole_and_in_order(size):
+    every = list(range(size))
+    baskets = [every, every, every[:-3], *([item] for item in every[::3])]
+    assert mining.itemsets(baskets, min_count=2, maximal=True).rows()[0][:2] == (every, 2)
+    found = mining.itemsets(baskets, min_count=2, require=every[2:-2]).rows()
+    assert sorted(items for items, *_ in found) == sorted(
+        sorted([*every[2:-2], *extra])
+        for taken in range(5)
+        for extra in combinations([*every[:2], *every[-2:]], taken)
+    )
