@@ -18,6 +18,7 @@ MEMORY_VARIABLE = "STARLODE_MEMORY_LIMIT"
 
 # The Parquet reader reports damage in many ways, most of which name a file of the store or an encoding.
 _DAMAGE = r"(?i)[0-9a-f]{12}\.parquet|TProtocol|(snappy|zstd) decompress"
+_PAST_64_BITS = r"(?:INT128 with|decimal) value (-?\d+) .*type INT64"
 
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
@@ -84,10 +85,15 @@ def reading() -> Iterator[None]:
     except (duckdb.OutOfMemoryException, MemoryError) as error:
         raise out_of_memory(error) from None
     except duckdb.Error as error:
-        if isinstance(error, duckdb.IOException) or re.search(_DAMAGE, str(error)):
-            raise StoreError(f"A file could not be read or written: {reason(error)}") from None
+        is_damage = re.search(_DAMAGE, str(error))
+        if is_damage or isinstance(error, duckdb.IOException):
+            hint = "`starlode status` checks every file of the store." if is_damage else None
+            raise StoreError(f"A file could not be read or written: {reason(error)}", hint=hint) from None
         if isinstance(error, duckdb.InvalidInputException):  # which is also what SQL's error() raises
             raise UsageError(reason(error)) from None
+        if number := re.search(_PAST_64_BITS, str(error)):
+            hint = "If it is a measure's sum, define the measure as sum(CAST(... AS DECIMAL(38, 0)))."
+            raise DataError(f"The whole number {number[1]} does not fit in 64 bits.", hint=hint) from None
         raise DataError(reason(error)) from None
 
 

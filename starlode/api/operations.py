@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from starlode.api.project import read_model
-from starlode.etl.freshness import stale_sources, waiting_files
 from starlode.etl.state import LoadState
+from starlode.etl.status import stale_sources, waiting_files
 from starlode.warehouse.errors import ModelError, StoreError, UsageError
 from starlode.warehouse.model.checks import duration
 from starlode.warehouse.results.result import Field, Result
@@ -49,6 +49,7 @@ class Rollback:
 
 
 def status(store: Store, snapshot: Snapshot, max_age: str | dt.timedelta | None) -> Status:
+    snapshot.verify(trust_seconds=0)
     now = dt.datetime.now(dt.UTC)
     loaded_at = dt.datetime.fromisoformat(snapshot.loaded_at)
     age = f"{_roughly(now - loaded_at)} ago"
@@ -98,7 +99,7 @@ def rollback(store: Store, to: int | None, wait: float) -> Rollback:
         if draft.parent and target.loaded_in == draft.parent.loaded_in:
             raise UsageError(f"The warehouse already has the data of snapshot {to}.")
         restored = target.again("rollback", f"back to snapshot {to}", (draft.parent or target).manifest.saved)
-        restored.verify()
+        restored.verify(trust_seconds=0)
         return Rollback(draft.commit(restored).id, to, tuple(draft.notes))
 
 

@@ -1,4 +1,3 @@
-import datetime as dt
 import json
 import shutil
 
@@ -6,7 +5,7 @@ import pytest
 
 import starlode
 from starlode.cli.main import main
-from tests.warehouse.store.building import MODEL, count, project
+from tests.warehouse.store.building import MODEL, age, count, project
 
 DAILY = MODEL.replace("lines.csv", "day_*.csv")
 
@@ -108,9 +107,7 @@ def test_status_gives_sizes_and_the_dates_that_facts_cover(wh, capsys):
 
 
 def test_old_data_is_stale_although_a_result_was_saved_just_now(wh, capsys):
-    path = wh.store.manifest_path(3)
-    made = dt.datetime.now(dt.UTC) - dt.timedelta(days=3)
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"created_at": made.isoformat()}))
+    age(wh, 3, days=3)
     wh.save("one", wh.sql("SELECT 1 AS n"))
     code, _, notes = run(wh, capsys, "status", "--max-age", "26 hours")
     assert code == 1

@@ -22,11 +22,13 @@ class Database:
     def __init__(self, snapshot: Snapshot, private: Iterable[str] = (), **settings: str | bool | int) -> None:
         """The connection may also read the `private` tables of the snapshot, which users cannot name."""
         tables = public_tables(snapshot.manifest)
-        views = {name: select_table(snapshot.folder, table, hidden=False) for name, table in tables.items()}
+        saved = {name: table for name, table in tables.items() if name not in snapshot.star.tables()}
+        views = {name: select_table(snapshot.folder, table, hidden=False) for name, table in saved.items()}
+        views |= {name: snapshot.select(name, hidden=False) for name in snapshot.star.tables()}
         views |= fact_views(snapshot.manifest)
         readable = [*tables.values(), *(snapshot.manifest.tables[name] for name in private)]
         paths = [snapshot.folder / file.path for table in readable for file in table.files]
-        self.names = list(views)
+        self.names = list(dict.fromkeys([*tables, *views]))
         self.connection = connect(**settings)
         statements = [
             *(f"CREATE VIEW {identifier(name)} AS {select}" for name, select in views.items()),

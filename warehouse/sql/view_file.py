@@ -16,7 +16,7 @@ import duckdb
 
 from starlode.warehouse.connection import Connection, connect, reason
 from starlode.warehouse.errors import StoreError
-from starlode.warehouse.files import sync
+from starlode.warehouse.files import replacing, sync
 from starlode.warehouse.quoting import file_pattern, literal
 from starlode.warehouse.sql.database_file import NotReplaceableError, create, log_of, new_database
 from starlode.warehouse.sql.views import fact_views, public_tables
@@ -87,8 +87,8 @@ class ViewFile:
         for leftover in self.folder.glob(".starlode-*"):  # of a process that was killed
             leftover.unlink()
         marker = self._marker(snapshot)
-        connection.execute(f"COPY (SELECT 0 AS nothing LIMIT 0) TO {literal(marker)} (FORMAT parquet)")
-        sync(marker)
+        with replacing(marker) as path:  # after a killed load, views that name it are already in use
+            connection.execute(f"COPY (SELECT 0 AS nothing LIMIT 0) TO {literal(path)} (FORMAT parquet)")
         still_current = (
             f"NOT EXISTS (FROM read_parquet({literal(file_pattern(marker))}, hive_partitioning = false))"
         )

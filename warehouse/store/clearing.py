@@ -14,6 +14,7 @@ from starlode.warehouse.errors import StoreError
 from starlode.warehouse.files import sync
 from starlode.warehouse.model.checks import duration
 from starlode.warehouse.store.manifest import Manifest, Saved, Table
+from starlode.warehouse.store.snapshot import DamageError
 from starlode.warehouse.store.store import Store
 
 _DATA_FILE = re.compile(r"(\d{6,})-[0-9a-f]{12}\.parquet")
@@ -73,10 +74,10 @@ def clear_expired(store: Store, current: Manifest) -> None:
 
 
 def _contents(store: Store, number: int) -> _Contents:
-    path = store.manifest_path(number)
     try:
-        return msgspec.json.decode(path.read_bytes(), type=_Contents)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+        return store.decode(number, _Contents)
+    except DamageError:
+        path = store.manifest_path(number)
         raise StoreError(f"{path} is damaged. Delete it to give up that snapshot.") from None
 
 

@@ -59,6 +59,17 @@ class Draft:
         """A SELECT of a table, or of some of its files, whether or not it is committed."""
         return select_table(self.store.folder, table, files)
 
+    def fetch(self, select: str) -> list[tuple[Any, ...]]:
+        """The few rows of a `select` that may read many, from the cluster if there is one."""
+        return self.cluster.rows(select) if self.cluster else self.connection.execute(select).fetchall()
+
+    def hold(self, name: str, select: str) -> int:
+        """Compute `select` once, on the cluster if there is one, to be read as `name`. Counts its rows."""
+        if self.cluster:
+            return self.cluster.hold(name, select, self.scratch / os.urandom(8).hex())
+        created = f"CREATE OR REPLACE TEMP TABLE {identifier(name)} AS {select}"
+        return int(self.connection.execute(created).fetchall()[0][0])
+
     def write(
         self,
         folder: str,
@@ -95,9 +106,9 @@ class Draft:
         return msgspec.structs.replace(self._data_file(path, rows, columns, ranges), checksum=checksum(path))
 
     def write_parts(
-        self, folder: str, select: str, *, date_keys: Sequence[str] = (), file_rows: int = 0
+        self, folder: str, select: str, *, date_keys: Sequence[str] = (), file_rows: int | None = 0
     ) -> list[DataFile]:
-        """As `write`, by the cluster's workers: to as many files as they need, of at most `file_rows` each.
+        """As `write`, by the cluster's workers: see `Cluster.write`. No file is empty.
 
         The files have no checksum, since this process would have to read them all.
         """
@@ -168,10 +179,7 @@ class Draft:
             sync(folder)
         with replacing(store.manifest_path(self.id), self.scratch) as path:
             path.write_bytes(encode(manifest))
-        written = set(self._written)
-        record_written(
-            store.folder, (file for file in manifest.files() if store.folder / file.path in written)
-        )
+        record_written(store.folder, named.intersection(self._written))
         views = ViewFile(store)
         with views.locked():
             try:

@@ -14,6 +14,8 @@ ROW_COUNT = "row_count"  # SQL has no table without columns, so a fact that only
 
 Action = Literal["load", "rollback", "save", "drop"]
 
+_CHECKSUM_MEMBER = b'{"checksum":'
+
 
 class _Stored(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     pass
@@ -25,6 +27,7 @@ class DataFile(_Stored, frozen=True, kw_only=True):
     path: str  # relative to the store
     rows: int
     bytes: int
+    checksum: int | None = None  # of its bytes, unless its writer took none: see `checksums.py`
     layout: int = 0  # equal in files that have the same columns and types: see `layout_of`
     # In a fact: each date key's least and greatest known value. A key that is never known is absent.
     ranges: dict[str, tuple[int, int]] = {}
@@ -85,6 +88,21 @@ class Manifest(_Stored, frozen=True, kw_only=True):
     def files(self) -> list[DataFile]:
         tables = (*self.tables.values(), *(saved.table for saved in self.saved.values()))
         return [file for table in tables for file in table.files]
+
+
+def encode(manifest: Manifest) -> bytes:
+    """The manifest as a JSON object, whose first member is a checksum of all that follows its comma."""
+    members = msgspec.json.encode(manifest).removeprefix(b"{")
+    return b"%b%d,%b" % (_CHECKSUM_MEMBER, zlib.crc32(members), members)
+
+
+def is_whole(text: bytes) -> bool:
+    """Whether a stored manifest agrees with its checksum, if it has one."""
+    first, _, members = text.partition(b",")
+    return not first.startswith(_CHECKSUM_MEMBER) or first == b"%b%d" % (
+        _CHECKSUM_MEMBER,
+        zlib.crc32(members),
+    )
 
 
 def layout_of(columns: Mapping[str, str]) -> int:

@@ -1,6 +1,7 @@
 """A snapshot: a manifest, and the folder that holds its files."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -10,6 +11,7 @@ import msgspec
 from starlode.warehouse.errors import StoreError
 from starlode.warehouse.quoting import file_pattern, identifier, literals
 from starlode.warehouse.star.star import Star
+from starlode.warehouse.store.checksums import find_damage
 from starlode.warehouse.store.manifest import ROW_COUNT, Action, DataFile, Manifest, Saved, Table, layout_of
 
 _MOST_FILES_PLANNED = 100
@@ -64,16 +66,15 @@ class Snapshot:
         )
         return Snapshot(self.folder, manifest)
 
-    def verify(self) -> None:
-        """Raise if a file is missing, or is not of the size at which it was written."""
-        for file in self.manifest.files():
-            path = self.folder / file.path
-            try:
-                problem = "is damaged" if path.stat().st_size != file.bytes else None
-            except OSError as error:
-                problem = "is missing" if isinstance(error, FileNotFoundError) else "cannot be read"
-            if problem:
-                raise DamageError(f"{path}, a file of snapshot {self.id}, {problem}.")
+    def verify(self, files: Sequence[DataFile] | None = None, *, trust_seconds: float = math.inf) -> None:
+        """Raise if one of its files, or of `files`, is missing or not as it was written.
+
+        A file that was found whole within `trust_seconds`, and has not been touched since, is not read.
+        """
+        files = self.manifest.files() if files is None else files
+        if damage := find_damage(self.folder, files, trust_seconds):
+            path, problem = damage
+            raise DamageError(f"{path}, a file of snapshot {self.id}, {problem}.")
 
 
 def select_table(

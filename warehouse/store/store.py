@@ -3,6 +3,7 @@
     store/current                   the current snapshot's number and time; replacing it is the commit
     store/snapshots/000012.json     a manifest; one numbered above the current one was never committed
     store/*/000012-8f3a9c1e.parquet a file, named for the snapshot that wrote it
+    store/checked                   which files were found to match their checksums, and when
     store/views/                    what keeps warehouse.duckdb in step
     store/.work/                    the running load's scratch space
     store/.lock                     held by the one writer
@@ -14,19 +15,21 @@ import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
 from starlode.warehouse.errors import BusyError, StoreError, UsageError
 from starlode.warehouse.progress import progress
-from starlode.warehouse.store.manifest import FORMAT_VERSION, Manifest
+from starlode.warehouse.store.manifest import FORMAT_VERSION, Manifest, is_whole
 from starlode.warehouse.store.snapshot import DamageError, Snapshot
 
 if TYPE_CHECKING:
     from starlode.warehouse.store.draft import Draft
 
 STORE_FOLDER = "store"
+
+T = TypeVar("T")
 
 
 class _Versioned(msgspec.Struct):
@@ -53,6 +56,9 @@ class Store:
         if pointer != seen:
             number = self._number_in(pointer)
             snapshot = self.read(number) if number else None
+            # With a wrong digit it would name an old snapshot, and the next load would clear the later ones.
+            if pointer.split()[1:] not in ([], [snapshot and snapshot.manifest.created_at.encode()]):
+                raise self._bad_pointer("is damaged")
             self._seen = pointer, snapshot
         return snapshot
 
@@ -116,6 +122,10 @@ class Store:
 
     def read(self, id: int) -> Snapshot:
         """The snapshot of a number from `ids`."""
+        return Snapshot(self.folder, self.decode(id, Manifest))
+
+    def decode(self, id: int, shape: type[T]) -> T:
+        """A manifest, or the part of it that `shape` has."""
         path = self.manifest_path(id)
         try:
             text = path.read_bytes()
@@ -125,7 +135,9 @@ class Store:
                     f"This warehouse has format {version}, and this Starlode reads up to {FORMAT_VERSION}.",
                     hint="Upgrade Starlode.",
                 )
-            return Snapshot(self.folder, msgspec.json.decode(text, type=Manifest))
+            if not is_whole(text):
+                raise DamageError(f"{path} is damaged: it does not match its checksum.")
+            return msgspec.json.decode(text, type=shape)
         except OSError as error:
             raise DamageError(f"Cannot read {path}: {error.strerror}.") from None
         except (msgspec.DecodeError, UnicodeDecodeError) as error:

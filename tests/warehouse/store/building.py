@@ -1,8 +1,12 @@
 """A small warehouse written straight through a draft, for tests that need no loader."""
 
+import datetime as dt
+
+import msgspec
+
 import starlode
 from starlode.api.project import read_model
-from starlode.warehouse.store.manifest import Table
+from starlode.warehouse.store.manifest import Table, encode
 
 MODEL = """\
 sources:
@@ -64,6 +68,15 @@ def commit(wh, rows, **others):
     with wh.store.begin() as draft:
         draft.commit(stage(wh, draft, rows, **others))
     return draft.notes
+
+
+def age(wh, snapshot, **span):
+    """Make it as if a snapshot had been committed so long ago."""
+    made = (dt.datetime.now(dt.UTC) - dt.timedelta(**span)).isoformat()
+    manifest = msgspec.structs.replace(wh.store.read(snapshot).manifest, created_at=made)
+    wh.store.manifest_path(snapshot).write_bytes(encode(manifest))
+    if snapshot == wh.store.current_id():
+        wh.store.pointer.write_text(f"{snapshot} {made}")
 
 
 def count(wh):

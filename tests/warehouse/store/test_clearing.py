@@ -1,14 +1,5 @@
-import datetime as dt
-import json
-
 import starlode
-from tests.warehouse.store.building import MODEL, commit, count
-
-
-def age(wh, snapshot, **span):
-    path = wh.store.manifest_path(snapshot)
-    made = dt.datetime.now(dt.UTC) - dt.timedelta(**span)
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"created_at": made.isoformat()}))
+from tests.warehouse.store.building import MODEL, age, commit, count
 
 
 def fact_files(wh):

@@ -10,6 +10,7 @@ import pytest
 import starlode
 from starlode.warehouse.connection import reading
 from starlode.warehouse.store.manifest import Table
+from tests.waiting import PATIENCE
 from tests.warehouse.store.building import commit, count, project, stage, stored_files, table
 
 
@@ -78,7 +79,7 @@ def test_a_second_writer_is_refused_or_waits(wh):
     parents = []
 
     def wait_and_write():
-        with other.store.begin(wait=30) as draft:
+        with other.store.begin(wait=PATIENCE) as draft:
             parents.append(draft.parent.id)
 
     waiting = threading.Thread(target=wait_and_write)
@@ -149,41 +150,6 @@ def test_a_table_without_files_has_its_types(wh):
     with wh.store.begin() as draft:
         columns = {"a b": "DECIMAL(18,2)", "day": "DATE"}
         assert draft.columns(draft.select(Table(columns=columns))) == columns
-
-
-@pytest.mark.parametrize(("harm", "problem"), [("unlink", "missing"), ("truncate", "damaged")])
-def test_a_harmed_file_is_named_to_readers_and_writers(wh, harm, problem):
-    [path] = (wh.store.folder / "fact_sales").iterdir()
-    path.unlink() if harm == "unlink" else path.write_bytes(b"PAR1")
-    with pytest.raises(starlode.StoreError, match=f"{path.name}.* is {problem}"):
-        starlode.open(wh.project).snapshot()
-    with pytest.raises(starlode.StoreError, match=problem):
-        commit(starlode.open(wh.project), 1)
-
-
-def test_damage_that_keeps_the_size_is_a_store_error_too(wh):
-    [path] = (wh.store.folder / "fact_sales").iterdir()
-    path.write_bytes(bytes(path.stat().st_size))
-    with pytest.raises(starlode.StoreError, match=path.name):
-        count(wh)
-
-
-def test_a_newer_format_asks_for_an_upgrade(wh):
-    wh.store.manifest_path(1).write_text('{"format_version": 99, "tables": "something new"}')
-    for use in (starlode.open(wh.project).snapshot, starlode.open(wh.project).rollback):
-        with pytest.raises(starlode.StoreError, match="Upgrade"):
-            use()
-
-
-@pytest.mark.parametrize("text", [None, "", "garbage"])
-def test_a_lost_pointer_is_never_taken_for_an_empty_store(wh, text):
-    wh.store.pointer.unlink() if text is None else wh.store.pointer.write_text(text)
-    before = stored_files(wh)
-    with pytest.raises(starlode.StoreError, match="write 1 into"):
-        commit(starlode.open(wh.project), 1)
-    assert stored_files(wh) == before
-    wh.store.pointer.write_text("1\n")
-    assert count(starlode.open(wh.project)) == 3
 
 
 def test_a_draft_spills_inside_the_store_and_keeps_to_the_memory_limit(wh, monkeypatch):
