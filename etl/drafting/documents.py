@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from starlode.etl.drafting import vocabulary as known
+from starlode.etl.drafting.currencies import currency_columns
 from starlode.etl.drafting.document import Block
 from starlode.etl.drafting.kinds import SUMMED, Kind
 from starlode.etl.drafting.names import plain_name, plural, singular, subject
@@ -54,7 +55,7 @@ def document_fact(sketch: Sketch, table: Table, lines: Fact, document: Column, a
     columns = {name: table.columns[str(column)] for name, column in lines.attributes.items()}
     attributes = {name: column for name, column in columns.items() if is_fixed(column)}
     used = [*attributes.values(), *(column for role in roles for column in role.key_columns), *amounts]
-    used = list(dict.fromkeys(used))
+    used = list(dict.fromkeys([*used, *currency_columns(table)]))
     window = f"partition by {identifiers(column.name for column in (document, *amounts))}"
     differing = [column for column in used if column not in amounts and not table.follows(document, column)]
     comments = [f"One row for each {document.name}."]
@@ -75,7 +76,7 @@ def document_fact(sketch: Sketch, table: Table, lines: Fact, document: Column, a
         source,
         roles=roles,
         attributes=Block(**{name: column.name for name, column in attributes.items()}),
-        measures=[Measure(column.title, f"sum({column.sql})") for column in amounts],
+        measures=[Measure(column.title, f"sum({column.sql})", columns=(column,)) for column in amounts],
         comments=[f"Every line of one {document.name} repeats its {names}, so this fact counts that once."],
     )
 

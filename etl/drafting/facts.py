@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from starlode.etl.drafting import additivity, dates, flat, gauges, measures
 from starlode.etl.drafting import vocabulary as known
 from starlode.etl.drafting.arrange import Arrangement
+from starlode.etl.drafting.currencies import split_by_currency
 from starlode.etl.drafting.dimensions import left_out
 from starlode.etl.drafting.documents import document_amounts, document_count, document_fact, is_document
 from starlode.etl.drafting.joins import Joins
@@ -31,7 +32,7 @@ class _Study:
 def draft_facts(sketch: Sketch, plan: Arrangement, joins: Joins, source: Table) -> list[Fact]:
     """The fact for the rows of `source`, and one for its documents if they have amounts of their own."""
     table = joins.view(source)
-    fact = Fact(sketch.names.take(source.name, f"{source.name}_facts"), source.name)
+    fact = Fact(sketch.names.take(*_fact_names(source)), source.name)
     # A header's amounts belong to its own fact.
     theirs = plan.headers - {source.name}
     free = [c for c in table.columns.values() if c.kind not in MEASURED or c.origin not in theirs]
@@ -61,16 +62,27 @@ def draft_facts(sketch: Sketch, plan: Arrangement, joins: Joins, source: Table) 
         ]
         measures.settle_balances(table, measured, grain if is_dated else None, found.date)
         fact.measures += measures.line_amounts(found.numbers, found.products)
-        fact.measures += measures.column_measures(measured, found.averaged)
+        fact.measures += measures.column_measures(
+            measured, found.averaged, gauges.find_doubtful(table, measured)
+        )
         fact.measures += map(document_count, found.documents[:1])
     fact.measures.append(Measure("row_count", "count(*)"))
     unused = [c for c in (*free, *copies) if c not in (*attributes, *measured) and c.origin == source.name]
-    fact.comments += filter(
-        None, [left_out(unused), measures.currencies(table), *measures.sentinels(measured)]
-    )
+    fact.comments += filter(None, [left_out(unused), *measures.sentinels(measured)])
+    facts = [fact]
     if found.repeated:
-        return [fact, document_fact(sketch, table, fact, found.documents[0], found.repeated)]
-    return [fact]
+        facts.append(document_fact(sketch, table, fact, found.documents[0], found.repeated))
+    for each in facts:
+        split_by_currency(each, table, plan.tables)
+    return facts
+
+
+def _fact_names(source: Table) -> list[str]:
+    """A folder called `exports` says nothing about what its rows are."""
+    is_vague = source.name in known.FOLDER
+    kinds = {column.kind for column in source.columns.values()}
+    is_trade = {Kind.QUANTITY, Kind.PRICE} <= kinds
+    return [*(["lines"] if is_vague and is_trade else []), source.name, f"{source.name}_facts"]
 
 
 def _study(table: Table, free: list[Column], *, is_wide: bool) -> _Study:

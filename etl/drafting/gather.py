@@ -64,22 +64,28 @@ def _find_inputs(
     connection: Connection,
     arguments: Sequence[str],
     project: Path,
-    views: bool,
+    is_chosen: bool,
     settings: Mapping[str, Any],
     found: Gathered,
 ) -> list[Input]:
-    def columns_of(path: Path) -> frozenset[str]:
+    def columns_of(path: Path, sheet: str | None) -> frozenset[str]:
         try:
-            names = reader_for(connection, {**settings, "path": str(path)}, path.name).columns()
+            names = reader_for(
+                connection, {**settings, "path": str(path), "sheet": sheet}, path.name
+            ).columns()
         except DataError:
             return frozenset()  # reading it will say why
         return frozenset(name.strip().casefold() for name in names)
 
     urls = {argument: database_url(argument) for argument in arguments}
-    inputs = list(file_inputs([argument for argument, url in urls.items() if not url], project, columns_of))
+    inputs = list(
+        file_inputs(
+            [argument for argument, url in urls.items() if not url], project, columns_of, stack=not is_chosen
+        )
+    )
     for url in filter(None, urls.values()):
         shown, variable = url_for_model(url, partial(relative_path, project=project))
-        inputs += database_inputs(url, shown, views=views)
+        inputs += database_inputs(url, shown, views=is_chosen)
         if variable:
             found.to_do.append(
                 f"The database's URL is not written here, since it may hold a password. Put it in {variable}."

@@ -2,7 +2,6 @@
 
 What adds up comes in all sizes, from next to nothing, and grows with the count of things on its row. A rate
 or a price does not. In doubt an average is the safer draft, since it is never a meaningless figure.
-Each function gives the columns that it has turned into rates, with the reason.
 """
 
 import math
@@ -18,6 +17,7 @@ _UNRELATED = 0.2  # a correlation
 
 
 def find_gauges(columns: Sequence[Column]) -> dict[Column, str]:
+    """Gives the columns that it has turned into rates, each with the reason, as `find_unit_prices` does."""
     found = {}
     for column in _unexplained(columns):
         values = column.values
@@ -40,6 +40,16 @@ def find_unit_prices(table: Table, columns: Sequence[Column]) -> dict[Column, st
     return _as_rates(dict.fromkeys(prices, f"does not grow with {count.name}"))
 
 
+def find_doubtful(table: Table, columns: Sequence[Column]) -> list[Column]:
+    """Fractions that nothing shows to be amounts: no name, and no quantity or amount that they grow with."""
+    sizes = [column for column in columns if column.kind in (Kind.QUANTITY, Kind.AMOUNT)]
+    return [
+        column
+        for column in _unexplained(columns)
+        if not column.values.whole and not any(_grows_with(table, column, size) for size in sizes[:3])
+    ]
+
+
 def _unexplained(columns: Sequence[Column]) -> list[Column]:
     """A plural, such as Nights or Tonnes, names what is counted."""
     numbers = [column for column in columns if column.kind is Kind.NUMBER and column.values.filled >= 10]
@@ -47,14 +57,20 @@ def _unexplained(columns: Sequence[Column]) -> list[Column]:
 
 
 def _ignores(table: Table, column: Column, count: Column) -> bool:
-    if not column.values.within(0, math.inf):
-        return False
-    # On logarithms, a few large rows do not decide.
+    return column.values.within(0, math.inf) and _correlation(table, column, count) < _UNRELATED
+
+
+def _grows_with(table: Table, column: Column, size: Column) -> bool:
+    return _correlation(table, column, size) >= _UNRELATED
+
+
+def _correlation(table: Table, column: Column, count: Column) -> float:
+    """On logarithms, so that a few large rows do not decide. NaN where the rows are too few to tell."""
     rows, correlation = table.fetch_row(
         f"SELECT count(*), corr(ln({column.sql}), ln({count.sql})) FROM {table.relation} "
         f"WHERE {column.sql} > 0 AND {count.sql} > 0 AND isfinite({column.sql}) AND isfinite({count.sql})"
     )
-    return bool(rows >= 30 and correlation < _UNRELATED)
+    return float(correlation) if rows >= 30 else math.nan
 
 
 def _as_rates(found: Mapping[Column, str]) -> dict[Column, str]:

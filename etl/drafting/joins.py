@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from starlode.etl.drafting.arrange import Arrangement
+from starlode.etl.drafting.currencies import currency_columns
 from starlode.etl.drafting.document import Value, one_or_list
-from starlode.etl.drafting.kinds import Kind
+from starlode.etl.drafting.kinds import MEASURED, Kind
 from starlode.etl.drafting.labels import is_plain_name, label_of
 from starlode.etl.drafting.names import singular, subject
 from starlode.etl.drafting.table import Column, Link, Table
@@ -52,13 +53,14 @@ class Joins:
             for column in self._useful(table, link, other):
                 columns[brought[column.name]] = replace(column, name=brought[column.name])
                 selected.append(f"{alias}.{column.sql} AS {identifier(brought[column.name])}")
-            links = [kept for kept in links if kept != link]
+            stays_a_role = bool(self._currency(table, link))
+            links = [kept for kept in links if kept != link or stays_a_role]
             if target.name in self._plan.headers:
                 renamed = dict(zip(target.key, link.columns, strict=True)) | brought
                 links += [
                     Link(tuple(renamed[name] for name in far.columns), far.target) for far in other.links
                 ]
-            elif link in table.links:
+            elif link in table.links and not stays_a_role:
                 columns |= {
                     n: replace(columns[n], kind=Kind.JOINED) for n in link.columns if n not in table.key
                 }
@@ -82,12 +84,24 @@ class Joins:
         if table.name in self._on_fact_side:
             is_date = table.columns[link.columns[0]].kind is Kind.DATE
             is_wanted = not self._plan.is_member_table(link.target) and not is_date
+            is_wanted = is_wanted or bool(self._currency(table, link))
         else:
             is_wanted = link.target not in self._on_fact_side
         target = self._plan.tables[link.target]
         return is_wanted and target.is_settled_by(target.key)
 
+    def _currency(self, table: Table, link: Link) -> list[Column]:
+        """The column of a dimension, such as an account's currency, that says what a fact's money is in."""
+        is_role = table.name in self._on_fact_side and self._plan.is_member_table(link.target)
+        if not is_role or link not in table.links or not table.of_kind(MEASURED) or currency_columns(table):
+            return []
+        target = self._plan.tables[link.target]
+        found = [c for c in currency_columns(target) if c.values.is_text and c.name not in target.key]
+        return [column for column in found if column.values.distinct > 1][:1]
+
     def _useful(self, table: Table, link: Link, other: Table) -> list[Column]:
+        if currency := self._currency(table, link):
+            return currency
         columns = [column for column in other.columns.values() if column.name not in other.key]
         role = singular(" ".join(subject(link.columns[0]))) or other.noun
         if day := self._plan.calendars.get(other.name):

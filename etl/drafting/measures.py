@@ -7,7 +7,7 @@ from starlode.etl.drafting import vocabulary as known
 from starlode.etl.drafting.additivity import Product
 from starlode.etl.drafting.document import Block
 from starlode.etl.drafting.kinds import SUMMED, Kind
-from starlode.etl.drafting.names import plain_name, subject, terms, words
+from starlode.etl.drafting.names import plain_name, terms, words
 from starlode.etl.drafting.sketch import Measure
 from starlode.etl.drafting.table import Column, Table
 
@@ -33,9 +33,9 @@ def line_amounts(columns: Sequence[Column], products: Sequence[Product]) -> Iter
     has_sales = any(_is_line_total(column) for column in amounts)
     if len(selling) == 1 and selling[0] not in multiplied and not has_sales:
         discount = _discount(columns)
-        yield Measure("revenue", f"sum({quantity.sql} * {selling[0].sql}{discount})")
+        yield Measure("revenue", f"sum({quantity.sql} * {selling[0].sql}{discount})", columns=(selling[0],))
     if len(costs) == 1 and costs[0] not in multiplied and not any(known.COST.among(c.terms) for c in amounts):
-        yield Measure("cost", f"sum({quantity.sql} * {costs[0].sql})")
+        yield Measure("cost", f"sum({quantity.sql} * {costs[0].sql})", columns=(costs[0],))
 
 
 def _is_line_total(column: Column) -> bool:
@@ -57,17 +57,27 @@ def _discount(columns: Sequence[Column]) -> str:
     return f" * (1 - {value}{'' if rate.values.within(0, 1) else ' * 0.01'})"
 
 
-def column_measures(columns: Sequence[Column], reasons: Mapping[Column, str]) -> Iterator[Measure]:
-    """Sums first, then averages."""
+def column_measures(
+    columns: Sequence[Column], reasons: Mapping[Column, str], doubtful: Sequence[Column] = ()
+) -> Iterator[Measure]:
+    """Sums first, then averages. Only a number that is known to add up gives its own name to a sum."""
     for column in sorted(columns, key=lambda column: column.kind not in SUMMED):
         if column.kind is Kind.BALANCE:
             comment = "A balance: a period shows its last date, and dates are never added up."
-            yield Measure(column.title, Block(sql=f"sum({column.sql})", over_time="last"), comment)
+            yield Measure(column.title, Block(sql=f"sum({column.sql})", over_time="last"), comment, (column,))
+        elif column in doubtful:
+            comment = f"Nothing tells whether {column.name} adds up. Keep the sum or the average."
+            yield Measure(f"sum_{column.title}", f"sum({column.sql})", comment, (column,))
+            yield _average(column)
         elif column.kind in SUMMED:
-            yield Measure(column.title, f"sum({column.sql})")
+            yield Measure(column.title, f"sum({column.sql})", columns=(column,))
         else:
-            parts = [word for word in words(column.name) if word not in ("avg", "average", "mean")]
-            yield Measure(plain_name(["avg", *parts]), f"avg({column.sql})", reasons.get(column))
+            yield _average(column, reasons.get(column))
+
+
+def _average(column: Column, comment: str | None = None) -> Measure:
+    parts = [word for word in words(column.name) if word not in ("avg", "average", "mean")]
+    return Measure(plain_name(["avg", *parts]), f"avg({column.sql})", comment, (column,))
 
 
 def settle_balances(
@@ -92,21 +102,6 @@ def _is_stock_take(table: Table) -> bool:
     place = str(table.source.get("path", "")).split("/")[-2:]
     names = [term for text in (table.name, *place) for term in terms(text)]
     return (known.BALANCE.among(names) or "snapshot" in names) and not known.FLOW.among(names)
-
-
-def currencies(table: Table) -> str | None:
-    """A warning, if amounts may be in several."""
-    for column in table.columns.values() if table.of_kind({Kind.AMOUNT}) else ():
-        if (
-            column.values.is_text
-            and column.values.distinct > 1
-            and known.CURRENCY.among(subject(column.name))
-        ):
-            return (
-                f"{column.name} has {column.values.distinct} values. "
-                "Unless the amounts are converted, a total means something only within one of them."
-            )
-    return None
 
 
 def sentinels(columns: Sequence[Column]) -> Iterator[str]:

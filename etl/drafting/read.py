@@ -26,7 +26,7 @@ from starlode.warehouse.text import counted
 MAX_COLUMNS = 1_000
 
 _MEMBERS = 20_000  # of a level whose spellings are compared
-_SETTINGS = [key for key in (*FILE_KEYS, *TYPING_KEYS) if key != "sheet"]
+_SETTINGS = [key for key in (*FILE_KEYS, *TYPING_KEYS) if key not in ("sheet", "skip_sheets")]
 
 
 def read_input(connection: Connection, each: Input, name: str, settings: Mapping[str, Any]) -> Table:

@@ -43,6 +43,7 @@ class Measure:
     name: str
     sql: Value
     comment: str | None = None
+    columns: tuple[Column, ...] = ()  # the numbers that it adds up or averages
 
 
 @dataclass
@@ -113,6 +114,6 @@ def _role(role: Role) -> Value:
 def _prefixed(fact: str, measure: str) -> str:
     """`internet_sales` and `sales_amount` make `internet_sales_amount`."""
     start, end = fact.split("_"), measure.split("_")
-    if end[0] == "avg":
-        return f"avg_{_prefixed(fact, '_'.join(end[1:]))}"
+    if end[0] in ("avg", "sum") and end[1:]:
+        return f"{end[0]}_{_prefixed(fact, '_'.join(end[1:]))}"
     return plain_name([*start, *(end[1:] if end[0] == start[-1] else end)])

@@ -102,6 +102,8 @@ LANGUAGE = Words(
     "spanish french german chinese arabic hebrew thai japanese turkish italian portuguese russian"
 )
 SERIAL = Words("q w kw fy t part copy")  # as in sales_Q1, or part-0001
+PERIOD_PREFIX = Words("q w wk kw fy h m p week month quarter period woche monat quartal")  # as in Week 7
+FOLDER = Words("exports extracts downloads files input* inbox daily")
 TABLE_NOISE = Words("dim fact fct tbl table export data sheet raw stg dbo sample")
 
 # Numbers
@@ -137,6 +139,10 @@ AMOUNT = Words(
     "gewinn versand* fracht porto frais envio frete"
 )
 CURRENCY = Words("currency ccy wahrung devise moneda moeda valuta waluta валюта 币种 通貨")
+CURRENCY_SIGNS = {"$": "dollar", "€": "eur", "£": "gbp", "¥": "yen", "₹": "inr"}
+CONVERTED = Words(
+    "usd eur gbp chf jpy cny cad aud inr brl sek nok dkk pln converted reporting"
+)  # of an amount
 SHIPPING = Words("shipping freight postage delivery handling versand* fracht porto port envio frete")
 CHARGE = Words("shipping freight postage fee* *charge* tip versand* fracht porto *gebuhr frais envio frete")
 FLOW = Words("mov* transaction* transfer* order* sale* receipt* issue* adjust* change* *bewegung* mouvement*")

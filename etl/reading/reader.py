@@ -16,6 +16,7 @@ from starlode.etl.reading.computed import computed_columns
 from starlode.etl.reading.formats import prepare
 from starlode.etl.reading.locate import find_files, no_files
 from starlode.etl.reading.pinned import Pinned
+from starlode.etl.reading.stacks import read_stacked
 from starlode.etl.reading.stage import IrregularRow
 from starlode.etl.reading.workspace import Workspace
 from starlode.warehouse.connection import Connection, reason
@@ -96,6 +97,9 @@ class Reader:
     def _read_files(self, paths: Sequence[Path], request: Request) -> Batch:
         labels = [self.label(path) for path in paths]
         paths = [path.absolute() for path in paths]
+        if self.source.has_sheet_pattern:
+            with self._workspace() as workspace:
+                return read_stacked(workspace, request, paths, labels)
         try:
             with self._workspace() as workspace:
                 return assemble(

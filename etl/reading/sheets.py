@@ -3,6 +3,7 @@
 import datetime as dt
 from collections.abc import Iterator
 from contextlib import contextmanager
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,6 +45,26 @@ def sheet_part(workspace: Workspace, source: Source, path: Path) -> Part:
     name, rows, layout = chosen
     how = describe(layout, "workbook", f"sheet {name!r}" + (f" of {len(names)}" if len(names) > 1 else ""))
     return tidy_part(workspace, source, lambda: iter(rows), layout, how)
+
+
+def matching_sheets(workspace: Workspace, source: Source, path: Path) -> Iterator[tuple[str, Part]]:
+    """Each visible sheet that the source's pattern matches, with its name."""
+    with _open(path) as workbook:
+        visible, skipped = _visible(workbook), set(map(key, source.skip_sheets))
+        names = [n for n in visible if fnmatchcase(key(n), key(source.sheet or "")) and key(n) not in skipped]
+        if not names:
+            message = f"No sheet matches {source.sheet!r}."
+            raise DataError(message, hint=f"There are: {', '.join(visible)}.")
+        for name in names:
+            rows = _rows(workbook, name, source)
+            try:
+                layout = layout_of(rows, source)
+            except DataError as error:
+                raise DataError(f"Sheet {name!r}: {error.message}", hint=error.hint) from None
+            if layout is None:
+                yield name, Part(path, None, "empty")
+            else:
+                yield name, tidy_part(workspace, source, rows.__iter__, layout, "workbook")
 
 
 @contextmanager

@@ -43,14 +43,18 @@ def test_of_two_unknown_figures_only_the_one_that_grows_with_the_count_is_summed
     assert draft_tables(tmp_path, tetel=rows).sums == {"darab", "netto"}
 
 
-def test_money_of_one_width_is_no_code_and_several_currencies_are_pointed_out(tmp_path):
+def test_money_of_one_width_is_no_code(tmp_path):
     rows = rows_of(
         Principal=lambda chance: f"${chance.randint(100_000, 999_999):,}",
-        Currency=lambda chance: chance.choice(["USD", "CAD"]),
     )
     drafted = draft_tables(tmp_path, loans=rows)
     assert drafted.sums == {"Principal"}
-    assert "Currency has 2 values" in drafted.comments
+
+
+def test_a_fraction_that_nothing_explains_is_not_passed_off_as_a_total(tmp_path):
+    rows = rows_of(Zork=lambda chance: round(chance.lognormvariate(2, 1), 2))
+    measures = draft_tables(tmp_path, probes=rows).measures
+    assert measures == {"sum_zork": "sum(Zork)", "avg_zork": "avg(Zork)", "row_count": "count(*)"}
 
 
 def test_dates_and_amounts_that_a_database_holds_as_text_are_used(tmp_path):
