@@ -34,6 +34,11 @@ _LABELS = {
     "fiscal_year": r"(?:FY ?)?(\d{4})",
 }
 
+MONTH_NAMES = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
+
 
 def months_ahead(level: str, fiscal_year_start: int) -> int:
     """How many months a level's year is ahead of the calendar's."""
@@ -71,11 +76,12 @@ def label(day: dt.date, level: str, fiscal_year_start: int = 1) -> object:
 
 def level_of(text: str) -> str | None:
     """The level that `text` is spelt as a member of."""
+    text = _as_label(text)
     return next((level for level, form in _LABELS.items() if re.fullmatch(form, text, re.IGNORECASE)), None)
 
 
 def parse_period(text: str, level: str, fiscal_year_start: int = 1) -> Span | None:
-    if match := re.fullmatch(_LABELS[level], text, re.IGNORECASE):
+    if match := re.fullmatch(_LABELS[level], _as_label(text), re.IGNORECASE):
         year, *rest = map(int, match.groups())
         with suppress(ValueError):
             if level == "day":
@@ -95,6 +101,18 @@ def key_of(day: dt.date) -> int:
 
 def day_of(key: int) -> dt.date:
     return dt.date(key // 10000, key // 100 % 100, key % 100)
+
+
+def _as_label(text: str) -> str:
+    """`Feb 2024`, `5 February 2024`, `02/2024` or `Q1 2024` as a label. `01/02/2024` could be two days."""
+    match = re.fullmatch(
+        r"(?:(\d\d?)[-. ]+(?=[a-z]{3}))?([a-z]{3,9}|[qw]?\d\d?)[-./, ]+(\d{4})", text.lower()
+    )
+    if match is None:
+        return text
+    day, part, year = match.groups()
+    months = (str(n) for n, name in enumerate(MONTH_NAMES, 1) if name.lower().startswith(part))
+    return "-".join(filter(None, (year, next(months, part), day)))
 
 
 def _start_of(month: int) -> int:

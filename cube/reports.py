@@ -19,6 +19,7 @@ class ReportPlan:
     queries: dict[str, Query]  # by heading
     period: str | None = None  # spelt out: `2011-11` for `latest month`
     notes: tuple[str, ...] = ()
+    is_outside: bool = False  # whether the period lies before or after all of its facts
 
 
 def plan_report(catalog: Catalog, report: Report, period: str | None) -> ReportPlan:
@@ -43,7 +44,9 @@ def plan_report(catalog: Catalog, report: Report, period: str | None) -> ReportP
     prefix = "FY" if unit == "fiscal_year" else ""  # whose members look like calendar years
     spelt = " to ".join(prefix + member for member in _members(1, span, unit, start).split(".."))
     dates = {(fact, roles[heading]): None for heading, facts in dated.items() for fact in facts}
-    return ReportPlan(queries, spelt, tuple(_shortfalls(catalog, list(dates), span)))
+    covered = filter(None, (catalog.joint_span([fact], role) for fact, role in dates))
+    is_outside = not any(start <= span[1] and span[0] <= end for start, end in covered)
+    return ReportPlan(queries, spelt, tuple(_shortfalls(catalog, list(dates), span)), is_outside)
 
 
 def _shortfalls(catalog: Catalog, dates: list[tuple[str, str]], span: periods.Span) -> Iterator[str]:

@@ -13,10 +13,9 @@ from starlode.warehouse.errors import UsageError
 from starlode.warehouse.quoting import literal
 from starlode.warehouse.star.calendar import WEEKDAYS
 
-_MONTH_NAMES = "January February March April May June July August September October November December"
 _CYCLE_NAMES = {
     "weekday": WEEKDAYS,
-    "month_of_year": tuple(_MONTH_NAMES.split()),
+    "month_of_year": periods.MONTH_NAMES,
     "quarter_of_year": ("Q1", "Q2", "Q3", "Q4"),
 }
 _RELATIVE = re.compile(r"(this|last|latest)(?: +([1-9]\d{0,4}))?(?: +([a-z_ ]+?)s?)?")
@@ -85,6 +84,9 @@ def _key_for(catalog: Catalog, level: Level, names: Sequence[str]) -> Key:
     if level.name != level.owner:
         return level.keys[0]
     spelt = periods.level_of(names[0]) if names else None
+    if names and not spelt and names[0].lower() not in (UNKNOWN, ""):
+        hint = "Write it like 2011, 2011-Q3, 2011-09, Sep 2011, 2011-W37, 2011-09-30 or `last month`."
+        raise NoSuchMember(f"{level.name} has no member {names[0]!r}.", hint=hint)
     return Key(level.owner, spelt if spelt and spelt in catalog.roles[level.owner].columns else "day")
 
 

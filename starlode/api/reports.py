@@ -8,7 +8,7 @@ from pathlib import Path
 from starlode.api.queries import CubeQuery
 from starlode.cube.cube import Cube
 from starlode.cube.reports import plan_report
-from starlode.warehouse.errors import UsageError, suggest
+from starlode.warehouse.errors import DataError, UsageError, suggest
 from starlode.warehouse.files import check_target, writing
 from starlode.warehouse.results.page import page_lines
 from starlode.warehouse.results.result import Result
@@ -51,11 +51,30 @@ def report(cube: Cube, name: str, period: str | int | dt.date | None) -> ReportR
         raise UsageError(f"The model has no report {name!r}.", hint=hint)
     defined = reports[known]
     plan = plan_report(cube.catalog, defined, defined.period if period is None else str(period))
-    parts = {_heading(own): CubeQuery(lambda: cube, query).result() for own, query in plan.queries.items()}
+    if plan.is_outside:
+        raise DataError(
+            " ".join([f"The report has no facts for {plan.period}.", *plan.notes]),
+            hint='Load that period, or choose another, such as --period "latest month".',
+        )
+    parts = {
+        _heading(own): CubeQuery(lambda: cube, query).result().held() for own, query in plan.queries.items()
+    }
+    if not any(map(_has_values, parts.values())):
+        raise DataError(
+            f"Every part of the report is empty{f' for {plan.period}' if plan.period else ''}.",
+            hint="See `starlode status` for what is loaded, and check the conditions of its queries.",
+        )
     title = defined.title or _heading(known)
     loaded_at = dt.datetime.fromisoformat(cube.snapshot.loaded_at)
     source = f"From snapshot {cube.snapshot.id}, loaded at {loaded_at:%Y-%m-%d %H:%M} UTC."
     return ReportResult(f"{title}, {plan.period}" if plan.period else title, (source, *plan.notes), parts)
+
+
+def _has_values(result: Result) -> bool:
+    """A query without levels has a row even where there are no facts, and its counts are then 0."""
+    rows = result.relation().limit(2).fetchall()
+    shown = [at for at, field in enumerate(result.fields) if field.kind in ("level", "measure")]
+    return len(rows) > 1 or any(row[at] for row in rows for at in shown)
 
 
 def _heading(name: str) -> str:

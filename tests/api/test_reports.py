@@ -43,6 +43,12 @@ def sales(tmp_path_factory):
     ("period", "spelt", "own", "three"),
     [
         ("2024-02", "2024-02", 100, 111),
+        ("Feb 2024", "2024-02", 100, 111),
+        ("february-2024", "2024-02", 100, 111),
+        ("02/2024", "2024-02", 100, 111),
+        ("Q1 2024", "2024-Q1", 11110, 11111),
+        ("9 Mar 2024", "2024-03-09", 10000, 10000),
+        ("Feb 2024..Mar 2024", "2024-02 to 2024-03", 11100, 11111),
         ("latest month", "2024-03", 11000, 11110),
         ("2024-Q1", "2024-Q1", 11110, 11111),
         (2023, "2023", 1, 1),
@@ -93,6 +99,8 @@ def test_a_page_needs_no_other_file(sales, tmp_path, monkeypatch):
     [
         ("montly", None, "a.html", "Did you mean 'monthly'"),
         ("monthly", "2024-13", "a.html", "2024-13"),
+        ("monthly", "01/02/2024", "a.html", "Write it like"),
+        ("monthly", "Smarch 2024", "a.html", "Write it like"),
         ("monthly", "2024-01,2024-03", "a.html", "not one period"),
         ("monthly", "2024-01..", "a.html", "not one period"),
         ("monthly", None, "a.pdf", ".xlsx or .html"),
@@ -114,15 +122,17 @@ def test_a_wrong_report_is_an_error_of_the_model(tmp_path, report, message):
 
 
 @pytest.mark.parametrize(
-    ("period", "notes"),
+    ("name", "period", "message"),
     [
-        ("2024-05", ("The facts end on 2024-03-09.",)),
-        ("2022", ("The facts start on 2023-12-31.",)),
-        ("2024-02", ()),
+        ("monthly", "2024-04", "no facts for 2024-04. The facts end on 2024-03-09."),
+        ("monthly", "2022", "no facts for 2022. The facts start on 2023-12-31."),
+        ("short", "2024-02-01", "Every part of the report is empty for 2024-02-01."),
     ],
 )
-def test_a_period_outside_the_facts_is_noted(sales, period, notes):
-    assert sales.report("monthly", period=period).about[1:] == notes
+def test_an_empty_report_fails_and_writes_no_file(sales, tmp_path, capsys, name, period, message):
+    with pytest.raises(SystemExit, match="1"):
+        main(["report", name, "--period", period, "-C", str(sales.project), "-o", str(tmp_path / "r.html")])
+    assert message in capsys.readouterr().err and not list(tmp_path.iterdir())
 
 
 def test_a_fiscal_year_is_named_and_so_is_a_later_part_that_falls_short(tmp_path):
