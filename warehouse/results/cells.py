@@ -136,6 +136,15 @@ def joined_headings(grid: Grid) -> list[str]:
     ]
 
 
+def partial_headings(grid: Grid) -> list[str]:
+    """For each row of a cross-tab, the columns that compare a partial period. Exact formats have no star."""
+    headings = [" / ".join(member_text(m) for m in c.members if m is not COVERED) for c in grid.columns]
+    rows: list[dict[str, None]] = [{} for _ in grid.rows]
+    for row, column in sorted(grid.starred):
+        rows[row][headings[column]] = None
+    return [", ".join(row) for row in rows]
+
+
 def heading_rows(grid: Grid, columns: Sequence[int] | None = None) -> list[list[Span]]:
     """The headings over `columns` (by default all), from the top down. The last row has one for each."""
     every = heading_paths(grid)

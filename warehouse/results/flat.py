@@ -10,7 +10,7 @@ from starlode.warehouse.files import storable
 from starlode.warehouse.quoting import identifier, literal
 from starlode.warehouse.results import cells
 from starlode.warehouse.results.grid import UNKNOWN, lay_out
-from starlode.warehouse.results.result import ROLLED_UP, Field, Result
+from starlode.warehouse.results.result import PARTIAL, ROLLED_UP, Field, Result
 
 if TYPE_CHECKING:
     import duckdb
@@ -119,6 +119,8 @@ def _write_cross_tab(result: Result, path: Path, defuse: bool) -> None:
 
     grid = lay_out(result)
     rows = [cells.joined_headings(grid), *grid.rows]
+    if grid.starred:
+        rows = [[*row, own] for row, own in zip(rows, [PARTIAL, *cells.partial_headings(grid)], strict=True)]
     if grid.rolled_up is not None:
         rows = [[*row, total] for row, total in zip(rows, [ROLLED_UP, *grid.rolled_up], strict=True)]
     with path.open("w", encoding="utf-8", newline="") as file:

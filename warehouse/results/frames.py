@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from starlode.warehouse.results.cells import heading_paths, leading_levels
+from starlode.warehouse.results.cells import heading_paths, leading_levels, partial_headings
 from starlode.warehouse.results.grid import Marker, arrange
-from starlode.warehouse.results.result import Result
+from starlode.warehouse.results.result import PARTIAL, Result
 
 _FLOAT_DIGITS = 15  # any decimal of so many digits reads back from a float unchanged
 
@@ -74,6 +74,8 @@ def _cross_tab(result: Result) -> pd.DataFrame:
         frame.index = _index([row[:side] for row in grid.rows], [c.field.name for c in grid.columns[:side]])
     names = [level.name for level in grid.across]
     frame.columns = _index(heading_paths(grid)[side:], [*names, "measure"] if len(values) > 1 else names)
+    if grid.starred:
+        frame[PARTIAL] = partial_headings(grid)
     return frame
 
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from starlode.warehouse.charts.chart import Chart
 
 ROLLED_UP = "rolled_up"
+PARTIAL = "partial"
 OTHER = "other"  # the last entry of `rolled_up` in a row that sums up the members left out
 
 TextFormat = Literal["table", "csv", "json", "markdown"]

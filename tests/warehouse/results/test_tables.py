@@ -84,8 +84,8 @@ def test_a_partial_period_has_a_star_and_a_footnote(tmp_path):
         [("a", 2024, 10, False, 1), ("b", 2024, 5, True, 1)], [COUNTRY, YEAR, REVENUE, partial, POSITION]
     )
     assert pivot.to_text().splitlines()[-3:] == ["a         10", "b          5*", footnote]
-    assert pivot.to_text("csv") == "country,2024\na,10\nb,5\n"
-    assert pivot.to_pandas()[2024].tolist() == [10, 5]
+    assert pivot.to_text("csv") == "country,2024,partial\na,10,\nb,5,2024\n"
+    assert pivot.to_pandas().to_dict("list") == {2024: [10, 5], "partial": ["", "2024"]}
     pivot.write(tmp_path / "out.xlsx")
     book = openpyxl.load_workbook(tmp_path / "out.xlsx")
     assert (book.active["B4"].value, book.active["B4"].number_format, book["Notes"]["A1"].value) == (
