@@ -89,11 +89,12 @@ class Cells(_Node, frozen=True, kw_only=True):
     nested: tuple[tuple[Nested, "Cells"], ...] = ()
     masked: bool  # each row says by a mask which keys it totals
     all_members: tuple[Condition, ...] | None = None  # the conditions on members shown without facts
+    always_total: bool = False  # as in SQL, where a grand total has a row even over no facts
 
     @property
     def may_lack_facts(self) -> bool:
         """Whether grouping gives a row even over no facts, which only a query without levels should have."""
-        return bool(self.keys) and frozenset() in self.groupings
+        return bool(self.keys) and frozenset() in self.groupings and not self.always_total
 
     def all_branches(self) -> list[Branch]:
         return [*self.branches, *(branch for _, inner in self.nested for branch in inner.all_branches())]

@@ -27,6 +27,7 @@ from starlode.cube.catalog import Catalog
 from starlode.cube.levels import Key, Level, keys_of
 from starlode.warehouse.errors import UsageError, suggest
 from starlode.warehouse.star import formula as f
+from starlode.warehouse.star.simple_formula import simple_formula
 
 MAX_TERMS = 5_000  # of one query's formulas, with every measure that they use spelt out
 MAX_DEPTH = 120
@@ -61,6 +62,8 @@ def parse_measure(catalog: Catalog, text: str, aliases: Collection[str] = ()) ->
     text, alias = split_alias(text)
     if measure := catalog.find_measure(text):
         return alias or measure.name, f.MeasureName(measure.name)
+    if simple := simple_formula(text, catalog.find_measure):
+        return alias or text, simple
     from starlode.warehouse.star.parse_formula import parse_formula
 
     return alias or text, parse_formula(text)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
+from msgspec.structs import replace
 from sqlglot import exp
 
 from starlode.cube.aggregates.log import Asked, record
@@ -79,6 +80,7 @@ class CellTable:
         cells = Splitter(catalog, facts).cells(
             list(self.values), tuple(self.keys), groupings, tuple(conditions)
         )
+        cells = replace(cells, always_total=frozenset() in groupings)
         plan = route(Plan(query=BoundQuery(measures=()), cells=cells), catalog, aggregates)
         asked = [(branch, needs(branch, catalog)) for branch in plan.branches() if branch.fact in aggregates]
         if asked:  # so that the next load can choose aggregates for what dashboards ask

@@ -29,7 +29,7 @@ from starlode.cube.sql.rows import FactRows
 from starlode.warehouse.errors import UsageError
 from starlode.warehouse.expressions import DIALECT, tokenize
 from starlode.warehouse.star import formula as f
-from starlode.warehouse.star.parse_formula import AGGREGATES, FUNCTIONS
+from starlode.warehouse.star.parse_formula import AGGREGATES
 
 MISPLACED = "MEASURE() can stand only in the select list, HAVING, QUALIFY and ORDER BY."
 
@@ -74,6 +74,7 @@ class _Measured:
 
     def rewrite(self) -> exp.Select:
         select, cells = self._select, self._cells
+        by_constants = any(self._sets) and not self._groups and not select.args["group"].args.get("all")
         select.set("group", None)
         replace_nodes(select, self._from_cells)
         self._implied += self._binder.parents.items()  # the periods that share() looks up
@@ -85,12 +86,13 @@ class _Measured:
         ]
         if len(sets) > 1 and (len(set(groupings)) < len(sets) or len(self._scope.levels) < len(self._groups)):
             raise UsageError("With MEASURE(), no two grouping sets may come to the same levels.")
+        tests = [having.pop().this] if (having := select.args.get("having")) else []
+        if by_constants:  # without keys there is a cell even over no facts, which is no group
+            tests.append(cells.value(Leaf(self._rows.fact, "count", None, "")) > 0)
         self._check_dates()
         plan = cells.plan(groupings, self._conditions)
         cells.become_source(select, plan, groupings)
-        if having := select.args.get("having"):
-            select.set("where", exp.Where(this=having.pop().this))
-        return select
+        return select.where(*tests, copy=False)
 
     def _formula(self, call: exp.Expr) -> f.Formula:
         match call.expressions:
@@ -211,7 +213,7 @@ class _Measured:
 
 def _check_functions(formula: str) -> None:
     """A formula was a mere string when its statement was checked, so it may call only what is harmless."""
-    allowed = {*FUNCTIONS, *AGGREGATES, *_BEFORE_BRACKETS.split()}
+    allowed = {*f.FUNCTIONS, *AGGREGATES, *_BEFORE_BRACKETS.split()}
     for word, following in pairwise(token.text for token in tokenize(formula)):
         if following == "(" and any(map(str.isalnum, word)) and word.lower() not in allowed:
             raise UsageError(

@@ -6,6 +6,21 @@ import msgspec
 
 from starlode.warehouse.model.facts import OverTime
 
+# Each cube function: how it is written, and the fewest and most arguments after the measure.
+FUNCTIONS = {
+    "ytd": ("ytd(measure[, role])", 0, 1),
+    "qtd": ("qtd(measure[, role])", 0, 1),
+    "mtd": ("mtd(measure[, role])", 0, 1),
+    "running": ("running(measure[, role])", 0, 1),
+    "previous": ("previous(measure, unit[, n])", 1, 2),
+    "growth": ("growth(measure, unit[, n])", 1, 2),
+    "rolling": ("rolling(measure, n, unit)", 2, 2),
+    "share": ("share(measure[, role])", 0, 1),
+    "rank": ("rank(measure[, level])", 0, 1),
+    "ntile": ("ntile(measure, n)", 1, 1),
+    "recency": ("recency(role)", 0, 0),
+}
+
 
 class _Node(msgspec.Struct, frozen=True, tag=True, omit_defaults=True):
     pass

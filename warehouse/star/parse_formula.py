@@ -12,6 +12,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 from starlode.warehouse.errors import UsageError
 from starlode.warehouse.expressions import BRACKETS, DIALECT, column_name, cut_out, parse_expression, tokenize
 from starlode.warehouse.star.formula import (
+    FUNCTIONS,
     Arithmetic,
     Call,
     Filtered,
@@ -30,21 +31,6 @@ AGGREGATES = {
     "quantile_cont": "percentile",
     "variance": "var_samp",
     "stddev": "stddev_samp",
-}
-
-# Each cube function: how it is written, and the fewest and most arguments after the measure.
-FUNCTIONS = {
-    "ytd": ("ytd(measure[, role])", 0, 1),
-    "qtd": ("qtd(measure[, role])", 0, 1),
-    "mtd": ("mtd(measure[, role])", 0, 1),
-    "running": ("running(measure[, role])", 0, 1),
-    "previous": ("previous(measure, unit[, n])", 1, 2),
-    "growth": ("growth(measure, unit[, n])", 1, 2),
-    "rolling": ("rolling(measure, n, unit)", 2, 2),
-    "share": ("share(measure[, role])", 0, 1),
-    "rank": ("rank(measure[, level])", 0, 1),
-    "ntile": ("ntile(measure, n)", 1, 1),
-    "recency": ("recency(role)", 0, 0),
 }
 
 _OURS = "starlode_"  # prefixes our functions, so that sqlglot gives them no meaning of its own
