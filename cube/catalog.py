@@ -185,5 +185,7 @@ class Catalog:
         outputs = tuple(Output(key.name, key) for key in keys)
         if dimension.label and dimension.business_key != (dimension.label,):
             label = Key(role, (CURRENT if dimension.label in dimension.tracked else "") + dimension.label)
-            return Level(role, tuple(dict.fromkeys((label, *keys))), (Output(role, label, keys[0]), *outputs))
+            shown = Output(role, label, label if label in keys else keys[0])
+            others = (output for output in outputs if output.key != label)
+            return Level(role, tuple(dict.fromkeys((label, *keys))), (shown, *others))
         return Level(role, keys, (Output(role, keys[0]),) if len(keys) == 1 else outputs)

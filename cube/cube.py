@@ -36,12 +36,12 @@ class Planned:
 
 
 class Cube:
-    def __init__(self, snapshot: Snapshot, *, saved_levels: bool = True, spark: str | None = None) -> None:
+    def __init__(self, snapshot: Snapshot, *, spark: str | None = None) -> None:
         """With the address of `spark`, that reads the facts."""
         self.snapshot = snapshot
         self.spark = spark
         # The tables that the catalog describes: the snapshot's, with the levels that were saved.
-        self.extended = snapshot = with_saved_levels(snapshot) if saved_levels else snapshot
+        self.extended = snapshot = with_saved_levels(snapshot)
         self.catalog = Catalog(snapshot.manifest.model, snapshot.star, snapshot.manifest.tables)
         self.aggregates = as_sources(snapshot)
         self.engine = Engine(snapshot, [source.table for own in self.aggregates.values() for source in own])

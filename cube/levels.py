@@ -21,7 +21,7 @@ class Output(msgspec.Struct, frozen=True):
 
     name: str
     key: Key
-    fallback: Key | None = None  # shown where `key`, a label, is empty
+    fallback: Key | None = None  # of a label: shown where it is empty; itself, if it is part of the key
 
 
 class Level(msgspec.Struct, frozen=True):

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from starlode.warehouse.quoting import identifier, qualified
+from starlode.warehouse.sql.views import star_names
 from starlode.warehouse.store.manifest import DataFile, Manifest, Saved, Table
 from starlode.warehouse.store.snapshot import Snapshot, select_table
 
@@ -68,7 +69,11 @@ def with_saved_levels(snapshot: Snapshot) -> Snapshot:
 def is_taken(manifest: Manifest, name: str) -> bool:
     """Whether a level called `name` would change what the word means in the model's own queries."""
     star = manifest.star
-    names = [*star.measures, *(role for fact in star.facts.values() for role in fact.links)]
+    names = [
+        *star_names(manifest),
+        *star.measures,
+        *(role for fact in star.facts.values() for role in fact.links),
+    ]
     names += [column for fact in star.facts.values() for column in fact.attributes]
     for dimension in star.dimensions.values():
         names += manifest.tables[dimension.table].columns if dimension.table in manifest.tables else ()

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from starlode.cube.aggregates.stored import as_sources
+from starlode.cube.saved_levels import with_saved_levels
 from starlode.warehouse.connection import cursor, reading
 from starlode.warehouse.errors import UsageError
 from starlode.warehouse.quoting import identifier
@@ -27,7 +28,7 @@ class CubeDatabase(Database):
     """Up to `held_bytes` of the aggregates and dimensions that the cube reads are kept in memory."""
 
     def __init__(self, snapshot: Snapshot, held_bytes: int = 0, **settings: str | bool | int) -> None:
-        self.snapshot = snapshot
+        self.snapshot = snapshot = with_saved_levels(snapshot)
         self._aggregates = [source.table for sources in as_sources(snapshot).values() for source in sources]
         super().__init__(snapshot, self._aggregates, **settings)
         self._room = held_bytes
@@ -58,7 +59,7 @@ class CubeDatabase(Database):
         from starlode.cube.cube import Cube
         from starlode.cube.sql.rewrite import Rewriter
 
-        return Rewriter(Cube(self.snapshot, saved_levels=False), self._table_sql)
+        return Rewriter(Cube(self.snapshot), self._table_sql)
 
     def _table_sql(self, name: str) -> str:
         """Qualified, so that no WITH clause of the user's can stand in for it."""

@@ -114,7 +114,10 @@ def as_sql_error(error: Exception) -> SqlError:
         return SqlError(state, "division by zero")
     if isinstance(error, duckdb.Error) or (state and isinstance(error, OSError)):
         explanation = reason(duckdb.Error(str(error))).partition(" Candidate functions:")[0]
-        return SqlError(state or State.DATA_EXCEPTION, explanation)
+        explanation, _, nearest = explanation.partition(" Candidate bindings:")
+        names = re.findall(r'"[^"]+"', nearest)
+        hint = f"Perhaps you meant the column {names[0]}." if names else None
+        return SqlError(state or State.DATA_EXCEPTION, explanation, hint=hint)
     log.error("A statement failed unexpectedly.", exc_info=error)
     return SqlError(
         State.INTERNAL_ERROR, "The server failed at this statement.", hint="Its log has the cause."

@@ -109,10 +109,10 @@ class _Axis:
                 self._starts.append((link("/drill", query, level=own.name), places))
 
     def conditions(self, parameter: str, members: Sequence[Any]) -> list[str]:
-        """One for each column, as part of an address. A label picks nothing, since its key follows it."""
+        """One for each column, as part of an address. A label picks nothing, unless it is of the key."""
         return [
             ""
-            if output.fallback or member in _NO_MEMBER
+            if output.fallback not in (None, output.key) or member in _NO_MEMBER
             else appended(parameter, [f"{output.key.name}={self._spelt(output.key, member)}"])
             for output, member in zip(self.outputs, members, strict=True)
         ]

@@ -2,6 +2,7 @@
 
 import pytest
 
+import starlode
 from tests.cube.projects import load, refusal
 
 ATTRIBUTES = [f"a{number}" for number in range(41)]
@@ -83,3 +84,19 @@ def test_the_years_of_a_time_function(wide):
     assert "at most 200 years" in refusal(wide.query, "ytd(m0)", by="date.day", where="date.year=2024..9000")
     assert "from 1 to 10,000" in refusal(wide.query, "rolling(m0, 10001, day)")
     assert wide.query("rolling(m0, 10000, year)", "previous(m0, year, 10000)").rows()[0][:2] == (20_000, None)
+
+
+@pytest.mark.parametrize("aggregates", ["off", "{declare: {sales: [[kind]]}}"])
+def test_an_integer_sum_past_64_bits_names_the_fix(tmp_path, aggregates):
+    model = """
+        sources: {rows: rows.csv}
+        facts:
+          sales:
+            source: rows
+            attributes: [kind]
+            measures: {plain: sum(CAST(n AS BIGINT)), wide: "sum(CAST(n AS DECIMAL(38, 0)))"}
+        aggregates: """
+    shop = load(tmp_path, model + aggregates, rows=[("kind", "n"), ("a", 2**62), ("a", 2**62)])
+    with pytest.raises(starlode.DataError, match=f"{2**63} does not fit in 64 bits"):
+        shop.query("plain").rows()
+    assert shop.query("wide").rows() == [(2**63,)]

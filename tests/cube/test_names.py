@@ -141,3 +141,14 @@ def test_a_facts_own_weight_is_kept_apart_from_a_bridges(tmp_path):
     post = load(tmp_path, model, parcels="id,kg\n1,8\n", payers="id,payer,part\n1,a,0.25\n1,b,0.75\n")
     rows = post.query("weight", where="payer=a").drill_through()
     assert (rows.columns, rows.rows()) == (["weight", "bridge.weight"], [(8, 0.25)])
+
+
+def test_a_label_that_is_part_of_the_key_is_shown_once(tmp_path):
+    model = """
+        sources: {rows: rows.csv}
+        dimensions: {product: {source: rows, key: [code, name], attributes: [name], label: name}}
+        facts: {sales: {source: rows, dimensions: {product: [code, name]}, measures: {n: count(*)}}}
+    """
+    result = load(tmp_path, model, rows="code,name\nA,Tea\nA,Oats\nB,Tea\n").query("n", by="product").result()
+    assert result.columns == ["product", "product.code", "n"]
+    assert result.rows() == [("Oats", "A", 1), ("Tea", "A", 1), ("Tea", "B", 1)]

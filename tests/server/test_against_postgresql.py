@@ -34,6 +34,7 @@ greatest(cost, revenue), least(cost, 5), coalesce(cost, 0), nullif(units, 1), CA
 round(units) / 2, trunc(units) / 2, sign(units) / 2, round(weight * 2), to_hex(units + 9), date(paid_at)
 floor(revenue / 0.1), ceil(revenue / 0.01), trunc(revenue / 3, 2), (units / 2.0)::int, date_day AT TIME ZONE 'Asia/Tokyo'
 (units, channel) = (1, NULL), (units, channel) <> (1, 'web'), (units, channel) NOT IN ((1, 'web'), (2, 'shop'))
+(cost, units) IS NULL, (cost, NULL) IS NULL, (cost, units) IS NOT NULL, NOT (cost, units) IS NULL, units::text::int, '1.5' || units
 channel = ANY('{web,post}'), units <> ALL(ARRAY[1, 2]), cost IS DISTINCT FROM 1, (ARRAY[units, 2])[1], log(100), ln(units)
 """
 QUERIES = """
@@ -55,6 +56,7 @@ SELECT name FROM dim_product EXCEPT SELECT product_name FROM sales WHERE revenue
 SELECT day::date, (SELECT count(*) FROM sales WHERE date_day = g.day) FROM generate_series('2024-01-01'::timestamp, '2024-01-05', INTERVAL '1 day') AS g (day) ORDER BY 1
 SELECT extract(year FROM date_day), sum(units) FROM sales GROUP BY date_day ORDER BY date_day
 SELECT sum(x) / 7 FROM (SELECT parcels AS x FROM sales UNION ALL SELECT units FROM sales) AS both_kinds
+SELECT corr(units, 1), regr_slope(units, 1), corr(units, revenue) FILTER (WHERE is_gift) FROM sales
 VALUES (1, 'a'), (2, NULL)
 """
 
@@ -64,12 +66,13 @@ def postgresql(shop):
     if not (url := os.environ.get("STARLODE_TEST_POSTGRES_URL")):
         pytest.skip("needs PostgreSQL: run under .ci/with-servers")
     url = url.replace("+psycopg", "")
+    name = f"served_{os.getpid()}"  # each worker of a parallel run may need one
     with psycopg.connect(url, autocommit=True) as admin:
-        admin.execute("CREATE DATABASE served")
-        with psycopg.connect(url, dbname="served", autocommit=True, options="-c TimeZone=UTC") as connection:
+        admin.execute(f"CREATE DATABASE {name}")
+        with psycopg.connect(url, dbname=name, autocommit=True, options="-c TimeZone=UTC") as connection:
             copy_to_postgresql(shop.snapshot(), connection)
             yield connection
-        admin.execute("DROP DATABASE served")
+        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 def answer(connection, sql):

@@ -3,6 +3,7 @@
 # ruff: noqa: E501
 import random
 
+import psycopg
 import pytest
 import sqlglot
 
@@ -10,7 +11,7 @@ import starlode
 from starlode.api.sql import database
 from starlode.warehouse.errors import UsageError
 from starlode.warehouse.sql.database import Database
-from tests.server.shop import write_lines
+from tests.server.shop import address, serving, write_lines
 
 STAR = (
     "fact_sales f JOIN dim_product p ON p.product_key = f.product_key LEFT JOIN dim_date d USING (date_key)"
@@ -46,6 +47,10 @@ def test_a_measure_is_what_the_cube_gives(shop, measure):
     [
         "SELECT {m} FROM sales",
         "SELECT {m} FROM sales WHERE channel = 'post'",
+        "SELECT 'a', {m} FROM sales WHERE channel = 'post' GROUP BY 1",
+        "SELECT 'a', {m} FROM sales WHERE channel = 'post' GROUP BY ALL",
+        "SELECT 'a', {m} FROM sales GROUP BY 1 HAVING {m} > 1 OR {m} < 0",
+        "SELECT channel, {m} FROM sales WHERE channel = 'post' GROUP BY ROLLUP (1)",
         "SELECT place_city, {m} FROM sales GROUP BY 1",
         "SELECT upper(left(product_name, 1)) AS initial, {m} FROM sales GROUP BY initial",
         "SELECT date_trunc('quarter', date_day)::DATE, date_trunc('week', ship_date_day), {m} FROM sales GROUP BY 1, 2",
@@ -168,6 +173,19 @@ def test_a_saved_level_changes_no_answer(own_shop):
     assert own_shop.query("revenue", by=["product.tier"]).rows()
     assert all(is_routed(own_shop, sql) for sql in queries)
     assert [alike(own_shop.sql(sql).rows()) for sql in queries] == before
+
+
+def test_a_saved_level_is_a_column(own_shop):
+    own_shop.mine.cluster("revenue", "units", by="product", clusters=2, save="tier")
+    expected = alike(own_shop.query("revenue", by=["product.tier"]).rows())
+    with serving(own_shop) as server, psycopg.connect(**address(server)) as client:
+        for sql in (
+            "SELECT product_tier, MEASURE(revenue) FROM sales GROUP BY 1",
+            "SELECT tier, sum(revenue) FROM fact_sales JOIN dim_product USING (product_key) GROUP BY 1",
+        ):
+            assert alike(own_shop.sql(sql).rows()) == alike(client.execute(sql)) == expected
+        listed = "SELECT table_name FROM information_schema.columns WHERE column_name LIKE '%tier'"
+        assert {name for (name,) in client.execute(listed)} >= {"dim_product", "sales"}
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 import datetime as dt
 import random
-import threading
 import uuid
 from contextlib import suppress
 from decimal import Decimal
@@ -12,6 +11,7 @@ import pytest
 
 from tests.server.raw import Raw, extended, message, query, startup
 from tests.server.shop import address, serving, write_lines
+from tests.waiting import meanwhile
 
 SYNC = message(b"S")
 ENDLESS = "SELECT count(*) FROM generate_series(1, 100000000000) AS n WHERE n % 7 = 3"
@@ -91,6 +91,9 @@ def test_a_newer_protocol_is_negotiated_down(server):
         ("SELECT sum(revenue) / 0 FROM sales", "22012"),
         ("SELECT 1 / (n - 3000000) FROM generate_series(1, 3000000) AS n WHERE n % 100 = 0", "22012"),
         ("SELECT 'x'::int", "22P02"),
+        ("SELECT '1.5'::int", "22P02"),
+        ("SELECT (units || '.5')::text::int FROM sales", "22P02"),
+        ("SELECT * FROM sales WHERE units = '1.5'", "22P02"),
         ("SELECT 'x'::date", "22007"),
         ("SELECT 2147483647 + 1", "22003"),
         ("SELECT (SELECT name FROM dim_product)", "21000"),
@@ -151,11 +154,8 @@ def test_a_transaction_keeps_its_snapshot_and_the_next_sees_the_load(own_shop):
 
 
 def test_cancel_stops_a_statement(client):
-    timer = threading.Timer(0.2, client.cancel_safe)
-    timer.start()
-    with pytest.raises(psycopg.errors.QueryCanceled, match="user request"):
+    with meanwhile(client.cancel_safe), pytest.raises(psycopg.errors.QueryCanceled, match="user request"):
         client.execute(ENDLESS)
-    timer.join()
     client.cancel_safe()  # with nothing running, it is forgotten
     assert client.execute("SELECT 1").fetchall() == [(1,)]
 

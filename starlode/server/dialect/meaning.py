@@ -11,7 +11,7 @@ from starlode.cube.sql.nodes import ROW_WISE, is_measure
 from starlode.server import types
 from starlode.server.dialect import functions
 from starlode.server.dialect.formats import formatted, reading_format
-from starlode.server.dialect.kinds import Kinds, cast_type
+from starlode.server.dialect.kinds import Kinds, cast_type, parameter_type
 from starlode.server.errors import SqlError, State
 from starlode.server.parameters import array_items, constant
 from starlode.server.types import Type
@@ -30,8 +30,14 @@ _ROUNDING = (exp.Round, exp.Trunc, exp.Floor, exp.Ceil)
 _TYPED = (exp.Sum, exp.Div, exp.Cast, exp.AtTimeZone, *_ROUNDING)  # their meaning depends on a type
 # A quotient is a float here, and 0.3 / 0.1 is just under 3. Its first 15 digits are PostgreSQL's.
 _AS_DECIMAL = "CAST(printf('%.15g', CAST(x AS DOUBLE)) AS DECIMAL(38, 15))"
+_WHOLE_TEXT = (  # DuckDB would round '1.5'
+    "CASE WHEN regexp_matches(x, '[.eE]') THEN CAST(CAST('text ' || x AS INT) AS TEXT) ELSE x END"
+)
 _OFFSET_ZONE = re.compile(r"(?i)(UTC|GMT)[+-]\d")
 _WHOLE = (types.INT2, types.INT4, types.INT8)
+_FRACTION = re.compile(r"\s*[-+]?\d*[.eE][-+\deE]*\s*")
+_TYPING = (exp.Cast, exp.Predicate, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Coalesce)  # give text a type
+_SLOPED = ("regr_slope", "regr_intercept", "regr_r2")
 _COUNTED_FROM_ZERO = ("indkey", "indoption", "indclass", "indcollation")  # the catalog's vectors
 _CATALOG_TYPES = {
     "oid": "BIGINT",
@@ -58,11 +64,21 @@ class Meaning:
             sides = ("this", "expression")
             numerics = (side for side in sides if self._kinds.of(quotient.args[side]) is types.NUMERIC)
             quotient.meta[_NUMERIC_SIDE] = next(numerics, None)
+        for text in tree.find_all(exp.Literal):
+            is_typed = text.is_string and isinstance(text.parent, _TYPING) and _FRACTION.fullmatch(text.name)
+            if is_typed and (kind := parameter_type(text, self._kinds)) in _WHOLE:
+                constant(kind, text.name)  # which refuses it, where DuckDB would round it
         for node, kind in reversed(nodes):
             if kind is types.NUMERIC and _cuts_digits(node) and node.this.find(exp.IntDiv, exp.Avg):
                 _wrap(node.this, lambda x: _sql(_AS_DECIMAL, x))
             if isinstance(node, exp.Sum):
                 self._sum(node, kind)
+            elif isinstance(node, exp.Corr) or (
+                isinstance(node, exp.Anonymous) and node.name.lower() in _SLOPED
+            ):
+                whole = _with_window(node)  # which is NaN to DuckDB where a side is constant
+                _wrap(whole, lambda x: exp.Nullif(this=x, expression=_sql("CAST('NaN' AS DOUBLE)")))
+                node.replace(self._changed(node, kind))
             elif (new := self._changed(node, kind)) is not node:
                 node.replace(new)
 
@@ -88,6 +104,13 @@ class Meaning:
                 _at_time_zone(node, kind)
             case exp.EQ() | exp.NEQ() | exp.In() if isinstance(node.this, exp.Tuple):
                 return _by_fields(node)
+            case exp.Is(this=exp.Tuple() as row, expression=exp.Null()):  # of every field, either way
+                negate = node.args.get("negate")
+                tests = (
+                    exp.Is(this=exp.Paren(this=x), expression=exp.Null(), negate=negate)
+                    for x in row.expressions
+                )
+                return exp.Paren(this=exp.and_(*tests, copy=False))
             case exp.WithinGroup() if isinstance(node.this, exp.PercentileCont):
                 # DuckDB would cut a value between two decimals to their scale.
                 _wrap(node.expression.expressions[0].this, lambda x: _sql("CAST(x AS DOUBLE)", x))
@@ -112,9 +135,7 @@ class Meaning:
 
     def _sum(self, call: exp.Sum, kind: Type | None) -> None:
         """The sum of bigints is a numeric, so that dividing it does not truncate."""
-        whole: exp.Expr = call
-        while isinstance(whole.parent, exp.Filter | exp.Window) and whole.arg_key == "this":
-            whole = whole.parent
+        whole = _with_window(call)
         term = call.this.expressions[0] if isinstance(call.this, exp.Distinct) else call.this
         if kind is types.INT8:
             _wrap(whole, lambda inner: exp.Cast(this=inner, to=exp.DataType.build("DECIMAL(38, 0)")))
@@ -141,6 +162,8 @@ class Meaning:
                 return _sql("((x) + CAST(0 AS DECIMAL(1, 0)))", value)
             is_number = kind in (types.NUMERIC, types.FLOAT4, types.FLOAT8)
             return exp.Paren(this=value) if is_number else self._macro("as_numeric", [value])
+        if target in _WHOLE and kind is types.TEXT:
+            _wrap(value, lambda x: _sql(_WHOLE_TEXT, x))
         if target is types.TEXT and to.expressions:
             return _sql(f"left(CAST(x AS TEXT), {int(to.expressions[0].name)})", value)
         return cast
@@ -209,6 +232,13 @@ def _part_of(part: str, value: exp.Expr) -> exp.Expr:
     return exp.Cast(
         this=extract, to=exp.DataType.build(f"DECIMAL(18, {6 if part.upper() == 'EPOCH' else 0})")
     )
+
+
+def _with_window(call: exp.Expr) -> exp.Expr:
+    """An aggregate function's call, with any FILTER and OVER."""
+    while isinstance(call.parent, exp.Filter | exp.Window) and call.arg_key == "this":
+        call = call.parent
+    return call
 
 
 def _cuts_digits(node: exp.Expr) -> bool:
