@@ -2,18 +2,31 @@
 
 import os
 import signal
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from filelock import FileLock
+from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 # A run in a shell's background ignores Ctrl-C, and so would the processes that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+# The workers of a parallel run inherit this, so their sets of texts have the same order each time.
+os.environ.setdefault("PYTHONHASHSEED", "0")
+
+_UNCHECKED = [HealthCheck.too_slow, HealthCheck.function_scoped_fixture]
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=_UNCHECKED
+)
 settings.load_profile("seeded")
+# Even when seeded, Hypothesis draws on the constants of whichever of our modules are imported by then.
+# A test's examples would depend on the tests that its worker happened to run before it.
+assert callable(providers._get_local_constants)
+providers._get_local_constants = lambda: providers._local_constants
 
 
 @pytest.fixture(scope="session")
@@ -22,6 +35,19 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("needs the public data in ../shared")
     return SHARED
+
+
+@pytest.fixture
+def database_url(tmp_path_factory):
+    """Gives the URL in a variable, and keeps other workers out of that database until the test ends."""
+    with ExitStack() as locks:
+
+        def claim(variable):
+            url = os.environ.get(variable) or pytest.skip(f"needs a database server, named by {variable}")
+            locks.enter_context(FileLock(tmp_path_factory.getbasetemp().parent / f"{variable}.lock"))
+            return url
+
+        yield claim
 
 
 @pytest.hookimpl(wrapper=True)

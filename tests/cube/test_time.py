@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from tests.cube.projects import load, refusal
+from tests.waiting import stop_the_clock
 
 MODEL = """
     sources: {sales: sales.csv, refunds: refunds.csv, counts: counts.csv}
@@ -199,10 +200,11 @@ ZONED = """
 """
 
 
-@pytest.mark.parametrize("zone", ["Pacific/Kiritimati", "Pacific/Pago_Pago"])  # always on different days
+@pytest.mark.parametrize("zone", ["Pacific/Kiritimati", "Pacific/Pago_Pago"])
 def test_the_models_time_zone_decides_the_day_of_a_fact_and_today(tmp_path, monkeypatch, zone):
     monkeypatch.setenv("TZ", "Asia/Tokyo")
-    now = dt.datetime.now(dt.UTC).replace(microsecond=0)
+    now = dt.datetime(2024, 5, 16, 10, 30, tzinfo=dt.UTC)  # the 17th in one zone, the 15th in the other
+    stop_the_clock(monkeypatch, "starlode.cube.binding.dates", now)
     instants = [now - dt.timedelta(days) for days in range(500)]
     warehouse = load(
         tmp_path, ZONED.format(zone=zone), sales=[["at"], *([at.isoformat()] for at in instants)]

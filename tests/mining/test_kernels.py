@@ -1,16 +1,18 @@
 """The compiled code itself: in bounds, loadable from the cache, and quick to stop."""
 
 import os
-import signal
+import random
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pytest
 
+from starlode import mining
 from starlode.mining.inputs import codes
+from tests.waiting import ctrl_c_while_threads_work
 
 EVERY_MINER = """
 from starlode import mining
@@ -19,15 +21,6 @@ sparse = [[number, number + 1] for number in range(99)]
 for baskets in (dense, sparse):
     for miner in (mining.itemsets, mining.rules, mining.sequences):
         print(len(miner(baskets, min_count=1).rows()))
-"""
-
-ENDLESS = """
-import random
-from starlode import mining
-baskets = [random.sample(range(80), 60) for _ in range(300)]
-mining.itemsets(baskets, min_count=290, maximal=True)
-print("searching", flush=True)
-mining.itemsets(baskets, min_count=3, maximal=True, max_results=10**15)
 """
 
 
@@ -70,20 +63,11 @@ def test_no_kernel_reads_or_writes_out_of_bounds(tmp_path):
 
 
 def test_ctrl_c_ends_a_search_at_once():
-    def listen():
-        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
-
-    command = [sys.executable, "-c", ENDLESS]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=listen
-    ) as process:
-        try:
-            assert process.stdout.readline() == b"searching\n"
-            time.sleep(0.3)
-            process.send_signal(signal.SIGINT)
-            assert b"KeyboardInterrupt" in process.communicate(timeout=20)[1]
-        finally:
-            process.kill()
+    chance = random.Random(1)
+    baskets = [chance.sample(range(80), 60) for _ in range(300)]
+    mining.itemsets(baskets, min_count=200, maximal=True)  # compiles it
+    with pytest.raises(KeyboardInterrupt), ctrl_c_while_threads_work():  # the search itself would take years
+        mining.itemsets(baskets, min_count=3, maximal=True, max_results=10**15)
 
 
 def test_texts_with_one_hash_stay_apart(monkeypatch):

@@ -6,6 +6,7 @@ import struct
 from scramp import ScramClient
 
 from tests.server.shop import PASSWORD
+from tests.waiting import PATIENCE
 
 
 def message(kind, body=b""):
@@ -32,7 +33,7 @@ def extended(text, *values, most=0):
 
 class Raw:
     def __init__(self, server):
-        self.socket = socket.create_connection(("127.0.0.1", server.port), timeout=10)
+        self.socket = socket.create_connection(("127.0.0.1", server.port), timeout=PATIENCE)
         self.file = self.socket.makefile("rb")
 
     def __enter__(self):

@@ -8,6 +8,7 @@ import starlode
 from starlode.server.limits import Limits
 from starlode.server.listener import Server
 from starlode.server.users import Users
+from tests.waiting import PATIENCE
 
 PASSWORD = "open sesame"
 SECRET = "4111-1111-1111-1111"  # in a column of the source that the star leaves out
@@ -106,7 +107,7 @@ def load_shop(folder, lines=1500):
 
 
 def serving(warehouse, tls=None, **limits):
-    return Server(warehouse, port=0, tls=tls, limits=Limits(**limits))
+    return Server(warehouse, port=0, tls=tls, limits=Limits(**{"login_seconds": PATIENCE} | limits))
 
 
 def address(server, **more):

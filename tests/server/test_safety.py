@@ -7,33 +7,30 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import psycopg
 import pytest
 import trustme
 
-from starlode.server import listener
+from starlode.server import listener, login
 from starlode.server.login import Tls
 from starlode.server.users import Users
 from starlode.warehouse.errors import UsageError
 from tests.server.raw import Raw, message, query
 from tests.server.shop import PASSWORD, SECRET, address, serving
 from tests.server.test_protocol import ENDLESS
+from tests.waiting import PATIENCE, until
 
 STARLODE = Path(sys.executable).with_name("starlode")
+HALF_A_QUERY = message(b"Q", b"SELECT 1\0")[:7]
+ENDLESS_ROWS = query("SELECT * FROM generate_series(1, 100000000000)")
 
 
 def refusal(server, **options):
     with pytest.raises(psycopg.OperationalError) as raised:
         psycopg.connect(**address(server, **options))
     return str(raised.value)
-
-
-def soon(is_so):
-    deadline = time.monotonic() + 10
-    while not is_so():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.fixture
@@ -96,13 +93,13 @@ def test_a_wrong_password_and_an_unknown_user_look_alike(server):
     assert 'password authentication failed for user "bob"' in refusal(server, user="bob")
 
 
-def test_guessing_is_stopped_for_a_while_and_others_get_in(own_shop):
+def test_guessing_is_stopped_for_a_while_and_others_get_in(own_shop, monkeypatch):
     Users(own_shop.project).add("bob", "other")
-    with serving(own_shop, failed_logins=2, failed_login_seconds=1.5) as server:
+    with serving(own_shop, failed_logins=2, failed_login_seconds=3600) as server:
         assert all("authentication failed" in refusal(server, password="no") for _ in range(2))
         assert "too many failed" in refusal(server)
         psycopg.connect(**address(server, user="bob", password="other")).close()
-        time.sleep(1.5)
+        monkeypatch.setattr(login, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + 3601))
         psycopg.connect(**address(server)).close()
 
 
@@ -171,21 +168,33 @@ def test_a_client_that_leaves_takes_its_query_along_and_frees_its_place(shop):
         with Raw(server).log_in() as raw:
             raw.send(query(ENDLESS))
             assert "too many clients" in refusal(server)
-        soon(can_connect)
+        until(can_connect)
 
 
-def test_stalled_clients_harm_nobody_and_are_dropped(shop):
-    limits = {"login_seconds": 1, "stalled_seconds": 1, "idle_transaction_seconds": 1}
-    with serving(shop, **limits) as server, Raw(server) as silent:  # noqa: SIM117
+def test_stalled_clients_harm_nobody(shop):
+    with serving(shop) as server, Raw(server), Raw(server).log_in() as halting, Raw(server).log_in() as deaf:
+        halting.send(HALF_A_QUERY)
+        deaf.send(ENDLESS_ROWS)
+        with psycopg.connect(**address(server)) as connection:
+            assert connection.execute("SELECT count(*) FROM sales").fetchone() == (1500,)
+
+
+def test_a_client_that_does_not_log_in_is_dropped(shop):
+    with serving(shop, login_seconds=0.1) as server, Raw(server) as silent:
+        assert silent.answers() == []
+
+
+def test_clients_that_stall_later_are_dropped(shop):
+    with serving(shop, idle_transaction_seconds=0.1) as server:  # noqa: SIM117
         with Raw(server).log_in() as halting, Raw(server).log_in() as deaf, Raw(server).log_in() as idle:
-            halting.send(message(b"Q", b"SELECT 1\0")[:7])
-            deaf.send(query("SELECT * FROM generate_series(1, 100000000000)"))
+            for client in server._listed():  # only now, since the limit would also hurry the log-in
+                client.wire._stalled_seconds = 0.1
+            halting.send(HALF_A_QUERY)
+            deaf.send(ENDLESS_ROWS)
             idle.send(query("BEGIN; SELECT 1"))
-            with psycopg.connect(**address(server)) as connection:
-                assert connection.execute("SELECT count(*) FROM sales").fetchone() == (1500,)
-            assert silent.answers() == halting.answers() == []
+            assert halting.answers() == []
             assert (idle.answers()[-1], idle.answers()) == ("Z", ["25P03"])
-            soon(lambda: not server._listed())
+            until(lambda: not server._listed())
 
 
 def test_the_command_makes_a_password_once_and_stores_only_its_hash(own_shop):
@@ -207,7 +216,7 @@ def test_the_command_makes_a_password_once_and_stores_only_its_hash(own_shop):
             assert run("password", "bob", "--ask", input=f"{PASSWORD}\n").returncode == 0
             with psycopg.connect(url, user="bob", password=PASSWORD, autocommit=True):
                 process.send_signal(signal.SIGINT)
-                assert process.wait(10) == 0
+                assert process.wait(PATIENCE) == 0
         finally:
             process.kill()
     assert password not in users.path.read_text()

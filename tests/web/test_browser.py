@@ -14,6 +14,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from starlode.cli.main import main
+from tests.waiting import PATIENCE
 
 pytestmark = pytest.mark.server
 
@@ -26,6 +27,7 @@ QUIET = (
 def browser():
     if not (program := shutil.which("chromium")):
         pytest.skip("needs Chromium on the PATH")
+    expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", *QUIET.split()])
 
@@ -38,6 +40,7 @@ def exploring(browser, warehouse):
         try:
             url, faults = server.stdout.readline().strip(), []
             site = url.partition("?")[0]
+            page.set_default_timeout(PATIENCE * 1000)
             page.on("dialog", faults.append)
             page.on("pageerror", faults.append)
             page.on("console", lambda message: message.type == "error" and faults.append(message.text))
@@ -46,7 +49,7 @@ def exploring(browser, warehouse):
             yield page, site
             assert not faults
             server.send_signal(signal.SIGINT)
-            assert server.wait(30) == 0
+            assert server.wait(PATIENCE) == 0
         finally:
             server.kill()
 

@@ -4,7 +4,7 @@ import datetime as dt
 import textwrap
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from starlode.api.project import read_model
@@ -118,7 +118,7 @@ def test_a_row_that_fails_another_check_makes_no_later_one_a_repeat(failures):
 KEYS = st.lists(st.tuples(*[st.sampled_from([None, "1", "12", "2", "22"])] * 2), min_size=1, max_size=8)
 
 
-@settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=30)
 @given(rows=KEYS, earlier=KEYS)
 def test_only_the_first_row_with_a_key_passes_unique(failures, rows, earlier):
     repeats = [at for at, key in enumerate(rows) if None not in key and key in earlier + rows[:at]]

@@ -1,6 +1,5 @@
 """Tables that refer to each other: in a folder, a workbook or a database."""
 
-import os
 import random
 import sqlite3
 from contextlib import closing
@@ -161,8 +160,8 @@ def test_a_databases_declared_keys_are_followed(tmp_path):
 
 @pytest.mark.server
 @pytest.mark.parametrize("variable", ["STARLODE_TEST_POSTGRES_URL", "STARLODE_TEST_MARIADB_URL"])
-def test_a_servers_password_stays_out_of_the_model(tmp_path, monkeypatch, variable):
-    url = os.environ.get(variable) or pytest.skip(f"needs a database server in {variable}")
+def test_a_servers_password_stays_out_of_the_model(tmp_path, monkeypatch, database_url, variable):
+    url = database_url(variable)
     engine, tables = sa.create_engine(url, poolclass=sa.NullPool), ["trip", "port", "crew"]
     with engine.begin() as connection:
         for statement in SCHEMA.split(";"):

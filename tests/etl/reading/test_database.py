@@ -2,7 +2,6 @@
 
 import datetime as dt
 import importlib.util
-import os
 import socket
 import traceback
 import uuid
@@ -46,11 +45,9 @@ class Database:
 
 
 @pytest.fixture(params=ROUTES)
-def db(request, reader, fetched, tmp_path, monkeypatch):
+def db(request, reader, fetched, tmp_path, monkeypatch, database_url):
     name = request.param.removesuffix("-arrow")
-    url = f"sqlite:///{tmp_path / 'shop.db'}" if name == "sqlite" else os.environ.get(SERVERS[name])
-    if not url:
-        pytest.skip(f"needs a server, named by {SERVERS[name]}")
+    url = f"sqlite:///{tmp_path / 'shop.db'}" if name == "sqlite" else database_url(SERVERS[name])
     monkeypatch.setenv("DB_URL", url)
     if request.param == "postgresql":
         find = importlib.util.find_spec

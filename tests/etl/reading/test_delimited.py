@@ -6,7 +6,7 @@ import io
 from decimal import Decimal
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from starlode.warehouse.errors import DataError
@@ -253,7 +253,7 @@ def test_what_is_no_table_is_refused_by_name(read, content, settings, message):
 TEXT = st.text(st.sampled_from("ab é,;\"\n\r\t\\'|"), max_size=6).map(lambda text: f"x{text}y")
 
 
-@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=40)
 @given(
     rows=st.lists(
         st.tuples(st.integers(-(10**15), 10**15), TEXT, st.decimals(-999, 999, places=2), TEXT),

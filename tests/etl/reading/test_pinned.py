@@ -4,7 +4,7 @@ import datetime as dt
 from decimal import Decimal
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from starlode.warehouse.errors import DataError, ModelError
@@ -105,7 +105,7 @@ VALUES = st.one_of(
 )
 
 
-@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=25)
 @given(st.lists(st.lists(VALUES, min_size=1, max_size=3), min_size=2, max_size=3))
 def test_loads_one_by_one_end_with_the_type_and_the_values_of_one_load(read_column, loads):
     result, values = None, []

@@ -2,8 +2,6 @@
 
 import datetime as dt
 import re
-import signal
-import threading
 from decimal import Decimal
 
 import numpy as np
@@ -14,6 +12,7 @@ import pytest
 from starlode import mining
 from starlode.cli.main import main
 from starlode.warehouse.errors import DataError, UsageError
+from tests.waiting import ctrl_c_while_threads_work
 
 SALES = pa.table(
     {
@@ -174,10 +173,8 @@ def test_cells_that_were_counted_first_are_then_kept(monkeypatch):
 
 def test_ctrl_c_ends_a_long_search_at_once():
     table = wide(rows=20_000, levels=60)
-    mining.iceberg(table, by="d0")
-    timer = threading.Timer(0.5, signal.pthread_kill, [threading.main_thread().ident, signal.SIGINT])
-    timer.start()
-    with pytest.raises(KeyboardInterrupt):  # the search itself would take years
+    mining.iceberg(table, by="d0")  # compiles it
+    with pytest.raises(KeyboardInterrupt), ctrl_c_while_threads_work():  # the search itself would take years
         mining.iceberg(table, by=table.column_names[:-1], max_results=10**18)
 
 

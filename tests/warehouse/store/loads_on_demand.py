@@ -1,11 +1,12 @@
-"""Runs one load for each line of stdin, in a fork, so that a hundred loads pay for their imports once.
+"""Runs one load for each line of stdin, in a fork, so that many loads pay for their imports once.
 
     whole            an ordinary load
-    after SECONDS    killed after so long
     at STEP          killed just before its STEP-th operation on a file of the project
+    past STEP        the same, counting from the operation that commits
     limit BYTES      no file may grow past this size
+    torn BYTES       killed in the middle of writing the first file that does
 
-Each answer is the exit code, the seconds taken, and the number of steps or the error.
+Each answer is the exit code and the error, if any.
 """
 
 import importlib
@@ -13,10 +14,11 @@ import os
 import resource
 import signal
 import sys
-import time
 import traceback
 
 import starlode
+
+FILE_EVENTS = ("open", "os.rename", "os.remove", "os.mkdir", "os.rmdir")
 
 project = sys.argv[1]
 for module in (
@@ -31,42 +33,41 @@ for module in (
 
 
 def load(how, amount):
-    steps = 0
+    steps, counting = 0, how == "at"
 
     def count_step(event, arguments):
-        nonlocal steps
-        if event in ("open", "os.rename", "os.remove", "os.mkdir", "os.rmdir") and project in str(
-            arguments[0]
-        ):
-            steps += 1
-            if how == "at" and steps == amount:
+        nonlocal steps, counting
+        if event in FILE_EVENTS and project in str(arguments[0]):
+            steps += counting
+            if counting and steps == amount:
                 os.kill(os.getpid(), signal.SIGKILL)
+            if how == "past" and event == "os.rename" and str(arguments[1]).endswith("/store/current"):
+                counting = True
 
     sys.addaudithook(count_step)
-    if how == "limit":
-        resource.setrlimit(resource.RLIMIT_FSIZE, (int(amount), int(amount)))
+    if how in ("limit", "torn"):
+        sys.dont_write_bytecode = True  # Python would leave it cut short
+        resource.setrlimit(resource.RLIMIT_FSIZE, (amount, amount))
+    if how == "torn":
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
     try:
         starlode.open(project).load()
     except starlode.StoreError as error:
         return 1, str(error)
     except BaseException:
         return 3, traceback.format_exc()
-    return 0, steps
+    return 0, ""
 
 
 for line in sys.stdin:
     how, _, amount = line.strip().partition(" ")
     reading, writing = os.pipe()
-    start = time.monotonic()
     if (child := os.fork()) == 0:
-        code, detail = load(how, float(amount or 0))
-        os.write(writing, repr(detail).encode())
+        code, error = load(how, int(amount or 0))
+        os.write(writing, error.encode())
         os._exit(code)
     os.close(writing)
-    if how == "after":
-        time.sleep(float(amount))
-        os.kill(child, signal.SIGKILL)
     with os.fdopen(reading) as pipe:
-        detail = pipe.read() or "None"
-    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    print(f"({code}, {time.monotonic() - start}, {detail})", flush=True)
+        error = pipe.read()
+    print((os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), error), flush=True)

@@ -1,20 +1,27 @@
-"""Real loads are killed and starved of disk, while one of our readers and a DuckDB client look on."""
+"""Real loads are killed and starved of disk, while readers of every kind look on."""
 
 import ast
+import errno
+import itertools
 import os
-import random
 import signal
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import duckdb
+import psycopg
 import pytest
 
 import starlode
+from starlode.server.users import Users
+from starlode.warehouse.connection import connect
+from starlode.warehouse.sql.view_file import ViewFile
+from tests.server.shop import PASSWORD, address, serving
+from tests.waiting import until
 from tests.warehouse.store.building import project
 
 MODEL = """\
@@ -26,6 +33,7 @@ facts:
   sales:
     source: lines
     key: id
+    attributes: [id]
     dimensions: {batch: batch}
     measures: {revenue: sum(amount)}
   visits:
@@ -47,11 +55,13 @@ def whole_batches(rows):
 
 
 class Scene:
-    def __init__(self, folder, loader):
+    def __init__(self, folder, loader, pool):
         self.wh = project(folder, MODEL)
         self.loader = loader
+        self.pool = pool
         self.written = 0
         self.committed = 0  # no read that starts from now on may see fewer batches
+        self.watchers = {}  # each with the counts of batches that it has seen
         self.over = threading.Event()
         (folder / "lines").mkdir()
 
@@ -63,34 +73,44 @@ class Scene:
         )
 
     def load(self, how):
+        """The exit code and the error of a load that has something new to read."""
+        if self.committed == self.written:
+            self.add_batch()
         print(how, file=self.loader.stdin, flush=True)
         answer = ast.literal_eval(self.loader.stdout.readline())
         self.committed = self.wh.store.current().manifest.tables["fact_sales"].rows // ROWS
         return answer
 
-    def read(self):
-        reader, seen = starlode.open(self.wh.project), set()
-        while not self.over.wait(0.1):
-            at_least = self.committed
-            seen.add(batches := whole_batches(reader.sql(EVERY_TABLE).rows()))
-            assert batches >= at_least
-        return seen
+    def kill(self, how):
+        """Whether the load died before it could end."""
+        code, error = self.load(how)
+        assert code in (0, -signal.SIGKILL, -signal.SIGXFSZ), error
+        return code != 0
 
-    def hold_the_views(self):
+    def watch(self, count_batches):
+        """Have a thread count again and again. An answer of None is a refusal, which is not wrong."""
         seen = set()
-        while not self.over.wait(0.1):
-            with duckdb.connect(self.wh.project / "warehouse.duckdb", read_only=True) as client:
-                try:
-                    while not self.over.wait(0.1):
-                        at_least = self.committed
-                        seen.add(batches := whole_batches(client.execute(EVERY_TABLE).fetchall()))
-                        assert batches >= at_least
-                except duckdb.IOException as error:
-                    assert "reconnect" in str(error)
-        return seen
+
+        def keep_counting():
+            while not self.over.wait(0.1):
+                at_least = self.committed
+                if (batches := count_batches()) is not None:
+                    assert batches >= at_least
+                    seen.add(batches)
+
+        self.watchers[self.pool.submit(keep_counting)] = seen
+
+    def let_the_watchers_catch_up(self):
+        until(lambda: all(task.done() or self.committed in seen for task, seen in self.watchers.items()))
+
+    def mend_the_views(self):
+        """Else the next reader does, at a moment of its own."""
+        views = ViewFile(self.wh.store)
+        with views.locked(), connect() as connection:
+            assert views.refresh(connection) is None
 
     def check_the_next_load_needs_no_help(self):
-        assert self.load("whole")[0] == 0
+        assert self.load("whole") == (0, "")
         store = self.wh.store
         assert whole_batches(self.wh.sql(EVERY_TABLE).rows()) == self.written
         named = {
@@ -100,58 +120,102 @@ class Scene:
         assert not store.scratch.exists()
 
 
+class ViewsClient:
+    """A DuckDB client that holds `warehouse.duckdb` open until it is told to reconnect."""
+
+    def __init__(self, folder):
+        self.path, self.connection = folder / "warehouse.duckdb", None
+
+    def count_batches(self):
+        self.connection = self.connection or duckdb.connect(self.path, read_only=True)
+        try:
+            return whole_batches(self.connection.execute(EVERY_TABLE).fetchall())
+        except duckdb.IOException as error:
+            assert "reconnect" in str(error)
+        self.connection.close()
+        self.connection = None
+        return None
+
+
 @contextmanager
 def watched(folder, tmp_path):
     command = [sys.executable, Path(__file__).with_name("loads_on_demand.py"), folder]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     environment = os.environ | {"TMPDIR": str(tmp_path)}
-    with subprocess.Popen(command, env=environment, **pipes) as loader, ThreadPoolExecutor() as pool:
-        scene = Scene(folder, loader)
-        scene.add_batch()
-        assert scene.load("whole")[0] == 0
-        watchers = [pool.submit(scene.read), pool.submit(scene.hold_the_views)]
+    with subprocess.Popen(command, env=environment, **pipes) as loader, ThreadPoolExecutor(8) as pool:
+        scene = Scene(folder, loader, pool)
+        assert scene.load("whole") == (0, "")
+        reader = starlode.open(folder)
+        scene.watch(lambda: whole_batches(reader.sql(EVERY_TABLE).rows()))
+        scene.watch(ViewsClient(folder).count_batches)
         try:
+            scene.let_the_watchers_catch_up()
             yield scene
-            scene.add_batch()
             scene.check_the_next_load_needs_no_help()
+            scene.let_the_watchers_catch_up()
         finally:
             scene.over.set()
-        assert all(watcher.result() for watcher in watchers)
-    with duckdb.connect(folder / "warehouse.duckdb", read_only=True) as client:
-        assert whole_batches(client.execute(EVERY_TABLE).fetchall()) == scene.written
+        for task in scene.watchers:
+            task.result()
 
 
-def test_a_hundred_killed_loads_lose_nothing_and_show_no_part_of_themselves(tmp_path):
-    chance = random.Random(3)
+def test_a_load_killed_at_any_step_loses_nothing_and_shows_no_part_of_itself(tmp_path):
     with watched(tmp_path / "shop", tmp_path) as scene:
-        scene.add_batch()
-        _, seconds, steps = scene.load("whole")
-        committed_first = []  # for each killed load
-        while len(committed_first) < 100:
-            if scene.committed == scene.written:
-                scene.add_batch()
-            # The clock alone would seldom hit the few milliseconds of the commit, which are the last steps.
-            by_clock = len(committed_first) % 2
-            how = f"after {chance.uniform(0, seconds)}" if by_clock else f"at {steps - chance.randrange(40)}"
-            code, _, detail = scene.load(how)
-            assert code in (0, -signal.SIGKILL), detail
-            if code:
-                committed_first.append(scene.committed == scene.written)
-            else:  # too late, so aim earlier
-                seconds, steps = seconds * 0.8 if by_clock else seconds, detail
-        assert set(committed_first) == {False, True}
+        for step in itertools.count(1):
+            scene.kill(f"at {step}")
+            if scene.committed > 1:
+                break
+        assert step > 20
+        for step in itertools.count(1):
+            was_killed = scene.kill(f"past {step}")
+            assert scene.committed == scene.written
+            if not was_killed:
+                break
+        assert step > 5
 
 
-def test_a_load_whose_files_cannot_grow_changes_nothing(tmp_path):
+def test_a_load_whose_files_cannot_grow_or_are_left_half_written_changes_nothing(tmp_path):
     with watched(tmp_path / "shop", tmp_path) as scene:
         outcomes = []
-        for limit in (0, 300, 1500, 6000, 100_000):  # stops a table, a manifest, and at last only the views
-            scene.add_batch()
-            code, _, detail = scene.load(f"limit {limit}")
-            assert code == 0 or (code == 1 and "Make room" in detail), detail
+        for limit in (0, 300, 1500, 100_000):  # stops a table, a manifest, and at last only the views
+            assert scene.kill(f"torn {limit}")
+            code, error = scene.load(f"limit {limit}")
+            assert code == 0 or (code == 1 and "Make room" in error), error
             assert (scene.committed == scene.written) == (code == 0)
             outcomes.append(code)
         assert (outcomes[0], outcomes[-1]) == (1, 0)
+
+
+def test_queries_miners_and_the_server_answer_rightly_through_kills_under_a_memory_limit(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setenv("STARLODE_MEMORY_LIMIT", "500MB")
+    folder = tmp_path / "shop"
+    analyst = project(folder, MODEL)
+
+    def by_the_cube():
+        cells = analyst.query("revenue", by="batch").rows()
+        assert cells == [(batch, ROWS * batch) for batch in range(1, len(cells) + 1)]
+        return len(cells)
+
+    def by_a_miner():
+        found = analyst.mine.itemsets(basket="sales.id", item="batch", min_count=1).rows()
+        assert {(count, round(1 / support)) for _, count, support in found} == {(ROWS, len(found))}
+        return len(found)
+
+    def by_the_server():
+        with psycopg.connect(**address(server)) as client:
+            return whole_batches(client.execute(EVERY_TABLE).fetchall())
+
+    with ExitStack() as outlasting, watched(folder, tmp_path) as scene:
+        Users(folder).add("ann", PASSWORD)
+        server = outlasting.enter_context(serving(starlode.open(folder)))
+        for count_batches in (by_the_cube, by_a_miner, by_the_server):
+            scene.watch(count_batches)
+        for how in ("at 20", "past 1", "torn 300", "past 4"):
+            scene.mend_the_views()
+            scene.let_the_watchers_catch_up()
+            assert scene.kill(how)
 
 
 @pytest.fixture
@@ -165,17 +229,25 @@ def small_disk(tmp_path):
     subprocess.run(["umount", "--lazy", disk], check=True)
 
 
+def fill(path, but_pages):
+    with path.open("wb", buffering=0) as file:
+        with pytest.raises(OSError, match=os.strerror(errno.ENOSPC)):
+            while True:
+                file.write(bytes(2**20))
+        file.truncate(file.tell() - but_pages * os.statvfs(path).f_frsize)
+
+
 def test_a_load_on_a_full_disk_changes_nothing(small_disk, tmp_path):
     ballast = small_disk / "ballast"
     with watched(small_disk / "shop", tmp_path) as scene:
         outcomes = []
-        for pages in (0, 1, 2, 3, 4, 5, 6, 7, 8, 12, 40):
+        for pages in (0, 2, 4, 5, 6, 7, 8, 200):  # a page for each table, then the manifest and the pointer
             scene.add_batch()
-            disk = os.statvfs(small_disk)
-            ballast.write_bytes(bytes((disk.f_bavail - pages) * disk.f_frsize))
-            code, _, detail = scene.load("whole")
-            assert code == 0 or (code == 1 and "No space left" in detail), detail
+            fill(ballast, but_pages=pages)
+            code, error = scene.load("whole")
+            assert code == 0 or (code == 1 and "No space left" in error), error
             assert (scene.committed == scene.written) == (code == 0)
             outcomes.append(code)
             ballast.unlink()
+            scene.mend_the_views()  # which takes some 70 pages, and must not take those left to the next load
         assert (outcomes[0], outcomes[-1]) == (1, 0)
