@@ -28,10 +28,7 @@ def build(
         return {}
     connection, fact = draft.connection, lattice.table.table
     connection.execute(f"CREATE SCHEMA building; SET schema = 'building'; {GROUP_ON_CODES}")
-    tables = {
-        fact: loaded.select(fact),
-        **_coded_dimensions(draft, lattice, loaded, frozenset().union(*wanted)),
-    }
+    tables = {} if draft.cluster else _coded_dimensions(draft, lattice, loaded, frozenset().union(*wanted))
     parents = {aggregate.grain: aggregate.source(table) for aggregate, table in existing.items()}
     tables |= {aggregate.table: draft.select(table) for aggregate, table in existing.items()}
     built = {}
@@ -40,10 +37,10 @@ def build(
             holding = [source for finer, source in parents.items() if grain <= finer]
             parent = min(holding, key=lambda source: source.rows, default=Source(table=fact, rows=0))
             name = table_name(lattice.fact, grain)
-            rows = identifier(f"rows_{name}")
+            rows = f"rows_{len(built)}"
             columns = lattice.columns(grain)
-            cells = Summary(lattice, parent, tables.__getitem__).grouped(columns, states)
-            connection.execute(f"CREATE TABLE {rows} AS {cells}")
+            summary = Summary(lattice, parent, lambda table: tables.get(table) or loaded.select(table))
+            draft.hold(rows, summary.grouped(columns, states))
             built[grain] = write_rows(draft, lattice, columns, states, rows)
             parents[grain] = Aggregate(table=name, grain=grain).source(built[grain])
             tables[name] = f"FROM {rows}"

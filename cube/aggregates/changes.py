@@ -13,8 +13,8 @@ from starlode.cube.aggregates.summaries import Summary
 from starlode.cube.functions import MERGES
 from starlode.cube.plan import Source
 from starlode.cube.rendering.statement import select
-from starlode.warehouse.connection import Connection
 from starlode.warehouse.quoting import identifier, identifiers
+from starlode.warehouse.store.draft import Draft
 from starlode.warehouse.store.manifest import DataFile
 from starlode.warehouse.store.snapshot import Snapshot
 
@@ -34,13 +34,13 @@ class Changes:
 
     def __init__(
         self,
-        connection: Connection,
+        draft: Draft,
         lattice: Lattice,
         snapshots: tuple[Snapshot, Snapshot],
         columns: Sequence[Coordinate],
         states: Sequence[State],
     ) -> None:
-        self._connection, self._lattice = connection, lattice
+        self._draft, self._lattice = draft, lattice
         self._old, self._new = snapshots
         self._columns, self._states = columns, states
         self._fact = lattice.table.table
@@ -57,10 +57,14 @@ class Changes:
         overwritten = " OR ".join(self._overwritten())
         # First the old facts move to their members' new attributes; then facts go and come.
         moved = (
-            self._hold("moved_facts", f"{self._rows(self._old)} WHERE {overwritten}") if overwritten else 0
+            self._draft.hold("moved_facts", f"{self._rows(self._old)} WHERE {overwritten}")
+            if overwritten
+            else 0
         )
-        removed = self._hold("removed_facts", f"{before} EXCEPT ALL {after}") if gone else 0
-        added = self._hold("added_facts", f"{after} EXCEPT ALL {before}" if gone else after) if came else 0
+        removed = self._draft.hold("removed_facts", f"{before} EXCEPT ALL {after}") if gone else 0
+        added = (
+            self._draft.hold("added_facts", f"{after} EXCEPT ALL {before}" if gone else after) if came else 0
+        )
         signed = bool(moved or removed)
         if (
             2 * moved + removed + added > max(rows / 8, _ALWAYS_COMPARED)
@@ -77,7 +81,7 @@ class Changes:
         cells = " UNION ALL ".join(
             f"({self._cells(table, members, sign)})" for count, table, members, sign in parts if count
         )
-        return Change(self._hold(CHANGES, self._netted(cells)) if cells else 0, signed)
+        return Change(self._draft.hold(CHANGES, self._netted(cells)) if cells else 0, signed)
 
     def _rows(self, snapshot: Snapshot, files: Sequence[DataFile] | None = None) -> str:
         return f"SELECT {self._read} FROM ({snapshot.select(self._fact, files)})"
@@ -100,9 +104,9 @@ class Changes:
                     f"SELECT {key}, {identifiers(names)} FROM ({snapshot.select(dimension.table, files)})"
                     for snapshot, files in ((self._old, gone), (self._new, came))
                 )
-                members = identifier(f"overwritten_{link.role}")
-                if self._hold(members, f"{before} EXCEPT {after}"):
-                    yield f"{identifier(link.column)} IN (SELECT {key} FROM {members})"
+                members = f"overwritten_{link.role}"
+                if self._draft.hold(members, f"{before} EXCEPT {after}"):
+                    yield f"{identifier(link.column)} IN (SELECT {key} FROM {identifier(members)})"
 
     def _cells(self, rows: str, members: Snapshot, sign: str) -> str:
         def read(table: str) -> str:
@@ -130,16 +134,7 @@ class Changes:
         """Whether a summed column has its first empty values, so that its values must now be counted."""
         uncounted = uncounted_sums(self._states)
         tests = " OR ".join(f"{identifier(name)} IS NULL" for name in uncounted)
-        return bool(
-            uncounted
-            and self._connection.execute(f"SELECT 1 FROM added_facts WHERE {tests} LIMIT 1").fetchall()
-        )
-
-    def _hold(self, table: str, rows: str) -> int:
-        """Keep `rows` in a temporary table, and count them."""
-        return int(
-            self._connection.execute(f"CREATE OR REPLACE TEMP TABLE {table} AS {rows}").fetchall()[0][0]
-        )
+        return bool(uncounted and self._draft.fetch(f"SELECT 1 FROM added_facts WHERE {tests} LIMIT 1"))
 
 
 def uncounted_sums(states: Sequence[State]) -> list[str]:

@@ -20,17 +20,22 @@ _NARROW_DIGITS = 18  # a decimal of no more is a 64-bit integer, and adds up sev
 def write_rows(
     draft: Draft, lattice: Lattice, levels: Sequence[Coordinate], states: Sequence[State], rows: str
 ) -> Table:
-    """Write the temporary table `rows`, sorted so that a filter on its first levels skips most of it."""
+    """Write the held table `rows`, sorted so that a filter on its first levels skips most of it."""
     columns = {c.name: lattice.catalog.type_of(c.key or Key(lattice.fact, c.name)) for c in levels}
     order = f" ORDER BY {identifiers(columns)}" if columns else ""
     sums = [state for state in states if state.function == "sum"]
-    largest = ", ".join(["0", *(f"coalesce(max(abs({identifier(state.name)})), 0)" for state in sums)])
-    magnitudes = dict(
-        zip(sums, draft.connection.execute(f"SELECT {largest} FROM {rows}").fetchall()[0][1:], strict=True)
+    measured = ", ".join(
+        ["count(*)", *(f"coalesce(max(abs({identifier(state.name)})), 0)" for state in sums)]
     )
+    [(count, *largest)] = draft.fetch(f"SELECT {measured} FROM {rows}")
+    magnitudes = dict(zip(sums, largest, strict=True))
     columns |= {state.name: _type(state, lattice, magnitudes.get(state, 0)) for state in states}
     typed = [f"CAST({identifier(s.name)} AS {columns[s.name]}) AS {identifier(s.name)}" for s in states]
-    file = draft.write(FOLDER, f"SELECT * REPLACE ({', '.join(typed)}) FROM {rows}{order}")
+    select = f"SELECT * REPLACE ({', '.join(typed)}) FROM {rows}{order}"
+    if draft.cluster and count:
+        [file] = draft.write_parts(FOLDER, select, files=1)
+    else:
+        file = draft.write(FOLDER, select)
     # Member codes are written as the text that they stand for, in half the time that a cast would take.
     return Table(columns=columns, files=(msgspec.structs.replace(file, layout=layout_of(columns)),))
 

@@ -7,9 +7,9 @@ from starlode.cube.aggregates.lattice import Coordinate, Lattice
 from starlode.cube.aggregates.stored import Grain, State
 from starlode.cube.aggregates.summaries import Summary
 from starlode.cube.plan import Source
-from starlode.warehouse.connection import Connection
 from starlode.warehouse.quoting import identifier, identifiers
 from starlode.warehouse.star.star import Link
+from starlode.warehouse.store.draft import Draft
 from starlode.warehouse.store.snapshot import Snapshot
 
 FIXED_ROWS = 300_000  # that DuckDB reads in the time that it takes to plan a query
@@ -20,10 +20,8 @@ _BYTES_PER_VALUE = 4.5
 
 
 class Sizes:
-    def __init__(
-        self, connection: Connection, lattice: Lattice, snapshot: Snapshot, states: Sequence[State]
-    ) -> None:
-        self._connection, self.lattice, self._snapshot = connection, lattice, snapshot
+    def __init__(self, draft: Draft, lattice: Lattice, snapshot: Snapshot, states: Sequence[State]) -> None:
+        self._draft, self.lattice, self._snapshot = draft, lattice, snapshot
         self._fact = lattice.table.table
         table = snapshot.manifest.tables[self._fact]
         self.fact_rows = table.rows
@@ -92,7 +90,7 @@ class Sizes:
         return {coordinate.name: count for coordinate, count in zip(own, found, strict=True)}
 
     def _fetch(self, sql: str) -> list[float]:
-        return [max(count, 1) for count in self._connection.execute(sql).fetchall()[0]]
+        return [max(count, 1) for count in self._draft.fetch(sql)[0]]
 
 
 def _count_of(coordinate: Coordinate, role: Sequence[Coordinate]) -> str:

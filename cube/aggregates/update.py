@@ -32,7 +32,7 @@ def update(
     columns = [
         c for name, c in lattice.coordinates.items() if any(name in t.columns for t in tables.values())
     ]
-    change = Changes(draft.connection, lattice, (old, new), columns, stored.states).find()
+    change = Changes(draft, lattice, (old, new), columns, stored.states).find()
     if change is None or not change.rows:
         return None if change is None else tables
     written = write_rows(draft, lattice, columns, stored.states, CHANGES)
@@ -55,7 +55,5 @@ def _merged(
     """One file, with one row for each cell that has facts."""
     columns = lattice.columns(aggregate.grain)
     summary = Summary(lattice, aggregate.source(table), lambda _: draft.select(table))
-    draft.connection.execute(
-        f"CREATE OR REPLACE TEMP TABLE merged_cells AS {summary.grouped(columns, states)}"
-    )
+    draft.hold("merged_cells", summary.grouped(columns, states))
     return write_rows(draft, lattice, columns, states, "merged_cells")

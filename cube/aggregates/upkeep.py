@@ -78,7 +78,7 @@ class Upkeep:
         if names := uncounted_sums(states):
             tests = ", ".join(f"count({identifier(name)}) < count(*)" for name in names)
             facts = self._loaded.select(self._lattice.table.table)
-            [gaps] = self._draft.connection.execute(f"SELECT {tests} FROM ({facts})").fetchall()
+            [gaps] = self._draft.fetch(f"SELECT {tests} FROM ({facts})")
             states += [
                 State(function="count", column=name) for name, gap in zip(names, gaps, strict=True) if gap
             ]
@@ -107,7 +107,7 @@ class Upkeep:
     def _best(self, states: Sequence[State], asked: Counter[Grain], current: Tables) -> list[Grain]:
         from starlode.cube.aggregates.choose import Space, choose  # imports numpy
 
-        sizes = Sizes(self._draft.connection, self._lattice, self._loaded, states)
+        sizes = Sizes(self._draft, self._lattice, self._loaded, states)
         large = [grain for grain, _ in asked.most_common() if sizes.rows(grain) > FIXED_ROWS]
         sizes.count(large[:_MAX_COUNTED])
         built = {aggregate.grain: table.rows for aggregate, table in current.items()}

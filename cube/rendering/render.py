@@ -41,7 +41,7 @@ def render(plan: Plan, catalog: Catalog) -> Rendered:
 
 
 def render_steps(statement: Statement, plan: Plan, *, single: bool = False) -> tuple[str, tuple[Field, ...]]:
-    """Add the plan's steps to `statement`. Gives the last SELECT, which reads no fact unless it is `single`."""
+    """Add the plan's steps to `statement`. Gives the last SELECT, which reads a fact only if `single`."""
     render_picks(statement, plan.query.picks, plan.picks)
     rows = single_rows(statement, plan) if single else choose_rows(statement, plan)
     columns = _Columns(statement.catalog, plan)

@@ -132,12 +132,16 @@ def test_every_case_is_asked(cases):
 
 @pytest.mark.parametrize("name", QUERIES)
 def test_query(foodmart, cases, name):
-    measures, options, *levels = QUERIES[name]
+    check_query(foodmart, cases[name])
+
+
+def check_query(foodmart, case):
+    measures, options, *levels = QUERIES[case["id"]]
     result = foodmart.query(*measures, **options).result()
     names = [*levels, *(field.name for field in result.fields if field.kind == "measure")]
     rows = [dict(zip(result.columns, row, strict=True)) for row in result.rows()]
     rows = [row | {QUARTER: f"Q{row[QUARTER]}"} if row.get(QUARTER) else row for row in rows]
-    check(cases[name], [[row[name] for name in names] for row in rows])
+    check(case, [[row[name] for name in names] for row in rows])
 
 
 @pytest.mark.parametrize("name", DRILL_THROUGHS)

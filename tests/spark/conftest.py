@@ -4,8 +4,9 @@ import shutil
 import pytest
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One worker runs all these tests, so that one JVM serves them."""
+    """Spark is a server, even where it runs on this machine alone."""
     for item in items:
         if "spark" in getattr(item, "fixturenames", ()):
             item.add_marker(pytest.mark.server)

@@ -49,13 +49,14 @@ BY_HAND = {
     "same % same2": "x_integer % x2_integer",
     "make_date(whole, whole2, whole3)": "make_date(2000 + x_integer, x_bigint, x2_bigint)",
     "items[whole]": "[10, 20, NULL][x_integer - 1]",
+    "list_contains(items, whole)": "list_contains([1, 2, NULL], x_integer)",
     "quantile_cont(floating, real)": "quantile_cont(x_double, 0.3)",
     "quantile_cont(whole, real)": "quantile_cont(x_integer, 0.5)",
     "any_value(value)": "any_value(CASE WHEN id % 40 < 4 THEN id % 4 END)",
     "arg_min(value, value2)": "arg_min(x_varchar, id)",
     "arg_max(value, value2)": "arg_max(x_varchar, id)",
 }
-IN_QUERIES = ("unnest", "grouping", "approx_count_distinct")
+IN_QUERIES = ("unnest", "list_sort", "grouping", "approx_count_distinct")
 MORE = [
     *(
         f"CAST(x_{kind} AS {to})"
@@ -97,9 +98,12 @@ QUERIES = [
     "SELECT id, count(*) FILTER (x_boolean) OVER w, avg(x_decimal) OVER w FROM t WINDOW w AS (ORDER BY id)",
     "SELECT a.* EXCLUDE (id) REPLACE (b.x_date AS x_date) FROM t AS a JOIN t AS b USING (id)",
     "WITH few AS (FROM range(5) AS r(id)) SELECT id FROM t ANTI JOIN few USING (id)",
-    "SELECT id FROM t AS a WHERE EXISTS (FROM t AS b WHERE a.x_date IS NOT DISTINCT FROM b.x_date AND b.id = 1)",
+    "SELECT id FROM t AS a"
+    " WHERE EXISTS (FROM t AS b WHERE a.x_date IS NOT DISTINCT FROM b.x_date AND b.id = 1)",
     "SELECT id, unnest(generate_series(x_integer, x_bigint)) AS n, (SELECT max(id) FROM t) FROM t",
     "SELECT x_double, id FROM t ORDER BY ALL LIMIT 7 OFFSET 50",
+    "SELECT x_date, list_sort(list(x_integer)), list_sort(list({a: id % 3, b: id})) FROM t GROUP BY ALL",
+    "SELECT id, file_index, file_row_number FROM read_parquet(PATH)",
     "SELECT DISTINCT x_varchar, filename, file_row_number % 2 FROM read_parquet(PATH, filename = true,"
     " file_row_number = true)",
 ]

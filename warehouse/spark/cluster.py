@@ -1,17 +1,18 @@
 """The boundary between the engines: a SELECT that DuckDB could run goes in, and Spark runs it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from starlode.warehouse.connection import Connection
-from starlode.warehouse.errors import DataError, EngineError
-from starlode.warehouse.quoting import identifier
+from starlode.warehouse.errors import BadValueError, DataError, EngineError
+from starlode.warehouse.quoting import file_pattern, identifier, literal
 from starlode.warehouse.spark.session import session
 from starlode.warehouse.spark.translate import translate
+from starlode.warehouse.spark.types import quoted
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -19,10 +20,6 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
 _BAD_VALUE = "22", "P0"  # the classes of SQLSTATE for a value that cannot be computed, and for raise_error()
-
-
-class BadValueError(DataError):
-    """An expression failed on one of the rows."""
 
 
 class Cluster:
@@ -69,18 +66,39 @@ class Cluster:
         finally:
             self.connection.unregister("spark_rows")
 
-    def write(self, select: str, folder: Path, file_rows: int = 0) -> list[Path]:
-        """Have the workers write Parquet files to a new `folder`. They are listed in the rows' order."""
+    def hold(self, name: str, select: str, folder: Path) -> int:
+        """As `keep`, for rows that stay with the workers: they write them to `folder`, behind a view."""
+        bound = self.connection.sql(select)
+        kinds = {identifier(name): str(kind) for name, kind in zip(bound.columns, bound.types, strict=True)}
+        casts = ", ".join(f"CAST({name} AS {kind}) AS {name}" for name, kind in kinds.items())
+        files = literal([file_pattern(path) for path in self.write(select, folder)])
+        self.define(name, f"SELECT {casts} FROM read_parquet({files}, hive_partitioning = false)")
+        footers = f"SELECT sum(num_rows) FROM parquet_file_metadata({files})"
+        return int(self.connection.execute(footers).fetchall()[0][0])
+
+    def write(
+        self, select: str, folder: Path, file_rows: int = 0, *, files: int = 0, order: Sequence[str] = ()
+    ) -> list[Path]:
+        """Have the workers write Parquet files to a new `folder`. They are listed in the rows' order.
+
+        Given a number of `files`, the rows are merged into so many, or sorted into them by `order`.
+        One that would have more than `file_rows` is split.
+        """
         with self.running():
-            writer = self.frame(select).write.options(maxRecordsPerFile=file_rows, compression="snappy")
+            frame = self.frame(select)
+            if files and (keys := [quoted(name) for name in order]):
+                frame = frame.repartitionByRange(files, *keys).sortWithinPartitions(*keys)
+            elif files:
+                frame = frame.coalesce(files)
+            writer = frame.write.options(maxRecordsPerFile=file_rows, compression="snappy")
             writer.parquet(f"file://{folder.absolute().as_posix()}")
         # Some file is always written, even of no rows.
-        if not (files := list(folder.glob("part-*.parquet"))):
+        if not (parts := list(folder.glob("part-*.parquet"))):
             raise EngineError(
                 f"What Spark's workers wrote is not in {folder}.",
                 hint="They must reach the project by the same path as this machine does.",
             )
-        return sorted(files, key=lambda file: (int(file.name.split("-")[1]), len(file.name), file.name))
+        return sorted(parts, key=lambda file: (int(file.name.split("-")[1]), len(file.name), file.name))
 
     def frame(self, select: str) -> "DataFrame":
         """For work that SQL cannot say. Use it inside `running`."""

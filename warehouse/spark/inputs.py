@@ -20,6 +20,14 @@ if TYPE_CHECKING:
 
 # As DuckDB names a file. Spark gives a URI, and its url_decode reads + as a space.
 _FILE_NAME = "url_decode(replace(regexp_replace(_metadata.file_path, '^file:/+', '/'), '+', '%2B'))"
+_ROW_NUMBER = "_metadata.row_index"
+# The columns that a scan has without an option, for a SELECT that names them and has no *.
+_VIRTUAL = {"file_index": _FILE_NAME, "file_row_number": _ROW_NUMBER}
+# From the nearest microsecond, as DuckDB's cast takes it.
+_NANOSECONDS = {
+    "timestamp_ns": "TIMESTAMP_NTZ '1970-01-01' + make_dt_interval(0, 0, 0, 1e-6) * {}",
+    "timestamptz_ns": "timestamp_micros({})",
+}
 
 
 @dataclass(frozen=True)
@@ -54,6 +62,8 @@ def with_inputs(
         name = next((name for name, known in inputs.items() if known.source == node), None)
         if name is None:
             rows = connection.sql(f"SELECT * FROM {node.sql(DIALECT)}")
+            if virtual := _virtual(node, rows.columns):
+                rows = connection.sql(f"SELECT *, {', '.join(virtual)} FROM {node.sql(DIALECT)}")
             name = f"input_{token}_{len(inputs)}"
             inputs[name] = Input(node, dict(zip(rows.columns, rows.types, strict=True)))
         return exp.table_(name, alias=exp.to_identifier(node.alias_or_name) if node.alias_or_name else None)
@@ -61,6 +71,14 @@ def with_inputs(
     query = _inlined(parse_one(select, read=DIALECT), {}, views).transform(replace, copy=False)
     assert isinstance(query, exp.Query)
     return query, inputs
+
+
+def _virtual(source: exp.Expr, columns: Collection[str]) -> list[str]:
+    reader = source.parent_select
+    if not (reader and source.find(exp.ReadParquet)):
+        return []
+    named = {column.name for column in reader.find_all(exp.Column)}
+    return [name for name in _VIRTUAL if name in named and name not in columns]
 
 
 def _inlined(node: exp.Expr, steps: Mapping[str, exp.Expr], views: Mapping[str, str]) -> exp.Expr:
@@ -83,25 +101,34 @@ def _read(
 ) -> "DataFrame":
     """`names` are those of all the scan's columns, which an alias may have changed."""
     patterns, *options = scan.expressions
-    stored = dict(zip(names, connection.sql(f"FROM {scan.sql(DIALECT)}").columns, strict=True))
+    stored = dict(zip(names, connection.sql(f"FROM {scan.sql(DIALECT)}").columns, strict=False))
     given = {option.this.name.lower(): option.expression for option in options}
-    added = {"file_row_number": "_metadata.row_index"} if "file_row_number" in given else {}
+    added = {"file_row_number": _ROW_NUMBER} if "file_row_number" in given else {}
     if name := given.get("filename"):
         added[name.name if name.is_string else "filename"] = _FILE_NAME
     fields, values = [], []
     for name, kind in columns.items():
-        value = quoted(stored[name])
-        if kind.id == "timestamp_ns":  # which Spark reads as a number
-            fields.append(f"{value} BIGINT")
-            value = f"TIMESTAMP_NTZ '1970-01-01' + make_dt_interval(0, 0, 0, 1e-6) * div({value}, 1000)"
-        elif stored[name] not in added:
+        value = added.get(stored[name]) if name in stored else _VIRTUAL[name]
+        if value is None and kind.id in _NANOSECONDS:  # which Spark reads as a number
+            fields.append(f"{(number := quoted(stored[name]))} BIGINT")
+            value = _NANOSECONDS[kind.id].format(f"div({number} + if({number} < 0, -500, 500), 1000)")
+        elif value is None:
             fields.append(schema({stored[name]: kind}))
-        values.append(f"{added.get(stored[name], value)} AS {quoted(name)}")
+        values.append(f"{value or quoted(stored[name])} AS {quoted(name)}")
     listed = [node.name for node in patterns.find_all(exp.Literal)]
     files = [path for (path,) in connection.execute(f"FROM glob({literal(listed)})").fetchall()]
     # Told the columns, Spark starts no job to find them. Where none is read, any name will do.
     reader = spark.read.schema(", ".join(fields) or "_absent INT")
-    return reader.parquet(*map(_spark_path, files)).selectExpr(*values or ["0"])
+    rows = reader.parquet(*map(_spark_path, files)).selectExpr(*values or ["0"])
+    return _with_file_index(spark, rows, files) if "file_index" in columns.keys() - stored else rows
+
+
+def _with_file_index(spark: "SparkSession", rows: "DataFrame", files: list[str]) -> "DataFrame":
+    """`rows` have their file's name in the column `file_index`, and get its place among `files` instead."""
+    places = [(str(Path(file).absolute()), number) for number, file in enumerate(files)]
+    known = spark.createDataFrame(places, "file_index STRING, file_place BIGINT").hint("broadcast")
+    place = "coalesce(file_place, raise_error('Spark has another name for ' || file_index)) AS file_index"
+    return rows.join(known, "file_index", "left").selectExpr("* EXCEPT (file_index, file_place)", place)
 
 
 def _spark_path(file: str) -> str:

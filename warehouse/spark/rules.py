@@ -34,6 +34,7 @@ _LOWER = "lower(translate({0}, 'İΣ', 'iσ'))"  # Java changes these two by wha
 _UPPER = "upper(translate({words}, 'ß', 'ẞ'))"
 _NO_ESCAPES = r"replace({0}, '\\', '\\\\')"  # DuckDB's LIKE has no escape character
 _ILIKE = f"{_LOWER.format('{words}')} {{0}} {_NO_ESCAPES.format(_LOWER.format('{words2}'))}"
+_MONTH, _MONTH_2 = (f"year({name}) * 12 + month({name}) - 1" for name in ("{moment}", "{moment2}"))
 _MONTHS = {"year": 12, "quarter": 3, "month": 1}
 
 _LOGIC = {
@@ -60,7 +61,8 @@ _ARITHMETIC = {
     "exact * exact2": "{exact} * {exact2}",
     **{f"same {sign} same2": f"{{same}} {sign} {{same2}}" for sign in "+-*%"},
     "-same": "-{same}",
-    "same / same2": "if({same2} = 0, {same} * power({same2}, -1), {same} / {same2})",  # infinite, not an error
+    # Division by zero is infinite in DuckDB, and an error in Spark.
+    "same / same2": "if({same2} = 0, {same} * power({same2}, -1), {same} / {same2})",
     "whole // whole2": "div({whole}, {whole2})",
     "whole & whole2": "{whole} & {whole2}",
     "whole | whole2": "{whole} | {whole2}",
@@ -127,10 +129,12 @@ _DATES = {
     "date_diff('day', moment, moment2)": "datediff({moment2}, {moment})",
     # DuckDB counts the boundaries that are crossed, and Spark the whole months.
     **{
-        f"date_diff('{unit}', moment, moment2)": f"div(year({{moment2}}) * 12 + month({{moment2}}) - 1, {months})"
-        f" - div(year({{moment}}) * 12 + month({{moment}}) - 1, {months})"
+        f"date_diff('{unit}', moment, moment2)": f"div({_MONTH_2}, {months}) - div({_MONTH}, {months})"
         for unit, months in _MONTHS.items()
     },
+    # DuckDB stores infinity as the greatest number of days or microseconds.
+    "isinf(day)": "abs(unix_date({day})) = 2147483647",
+    "isinf(moment)": "year({moment}) NOT BETWEEN -290307 AND 294246",
     "last_day(moment)": "last_day({moment})",
     "make_date(whole, whole2, whole3)": "make_date({whole}, {whole2}, {whole3})",
     "dayname(moment)": "date_format({moment}, 'EEEE')",
@@ -140,8 +144,10 @@ _DATES = {
 }
 
 _LISTS = {
+    "list_contains(items, whole)": "array_contains(array_compact({items}), {whole})",
     "items[whole]": "if({whole} = 0, NULL, try_element_at({items}, CAST({whole} AS INT)))",
-    "unnest(generate_series(whole, whole2))": "explode(if({whole} <= {whole2}, sequence({whole}, {whole2}), NULL))",
+    "unnest(generate_series(whole, whole2))": "explode("
+    "if({whole} <= {whole2}, sequence({whole}, {whole2}), NULL))",
 }
 
 _SPREADS = ("var_samp", "var_pop", "stddev_samp", "stddev_pop", "stddev")
@@ -158,6 +164,8 @@ _AGGREGATES = {
     **{f"{name}(real)": f"{name}({{real}}){{over}}" for name in ("avg", *_SPREADS)},
     **{f"{name}(value)": f"{name}({{value}}){{over}}" for name in ("min", "max")},
     **{f"{name}(test)": f"{name}({{test}}){{over}}" for name in ("bool_and", "bool_or")},
+    "list_sort(list(value))": "concat(sort_array(collect_list({value})),"
+    " array_repeat(NULL, int(count(*) - count({value}))))",
     "any_value(value)": "any_value({value}, TRUE){over}",
     **{
         f"arg_{end}(value, value2)": f"{end}_by({{value}}, if({{value}} IS NULL, NULL, {{value2}})){{over}}"
@@ -165,7 +173,7 @@ _AGGREGATES = {
     },
     "quantile_cont(floating, real)": "percentile({floating}, {real}){over}",
     "quantile_cont(whole, real)": "percentile({whole}, {real}){over}",
-    "mode(value ORDER BY value)": "mode() WITHIN GROUP (ORDER BY {value} DESC){over}",  # DESC gives the least
+    "mode(value ORDER BY value)": "mode() WITHIN GROUP (ORDER BY {value}){over}",
     "grouping(value)": "grouping({value})",
     "grouping(value, value2)": "grouping({value}) * 2 + grouping({value2})",
 }

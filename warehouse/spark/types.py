@@ -19,6 +19,7 @@ _OTHERS = {
     "timestamp": "TIMESTAMP_NTZ",
     "timestamp_ns": "TIMESTAMP_NTZ",
     "timestamp with time zone": "TIMESTAMP",
+    "timestamptz_ns": "TIMESTAMP",
 }
 
 WHOLE = {*_SIGNED, *_UNSIGNED, "hugeint"}
@@ -26,7 +27,7 @@ EXACT = {*WHOLE, "decimal"}
 FLOATING = {"float", "double"}
 NUMBERS = EXACT | FLOATING
 TEXT = {"varchar", "enum"}
-MOMENTS = {"date", "timestamp", "timestamp_ns", "timestamp with time zone"}
+MOMENTS = {"date", "timestamp", "timestamp_ns", "timestamp with time zone", "timestamptz_ns"}
 
 # The spellings that both engines read alike. They differ on '1.5' as an integer and '2024' as a date.
 _DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"

@@ -13,6 +13,7 @@ from sqlglot import exp
 
 from starlode.warehouse.connection import Connection
 from starlode.warehouse.expressions import DIALECT
+from starlode.warehouse.spark.constants import spark_constant, text_literal
 from starlode.warehouse.spark.rules import OPERANDS, candidates
 from starlode.warehouse.spark.types import (
     MOMENTS,
@@ -20,7 +21,6 @@ from starlode.warehouse.spark.types import (
     Type,
     UntranslatableError,
     cast,
-    parts,
     quoted,
     spark_type,
 )
@@ -104,7 +104,7 @@ class Values:
                 return Value(f"concat_ws('', {', '.join(texts)})", VARCHAR)
             case exp.Struct() if all(isinstance(field, exp.PropertyEQ) for field in node.expressions):
                 fields = {field.name: self.of(field.expression) for field in node.expressions}
-                listed = ", ".join(f"{_text(name)}, {value.sql}" for name, value in fields.items())
+                listed = ", ".join(f"{text_literal(name)}, {value.sql}" for name, value in fields.items())
                 kind = duckdb.struct_type({name: value.kind for name, value in fields.items()})
                 return Value(f"named_struct({listed})", kind)
         return self._call(node)
@@ -112,8 +112,8 @@ class Values:
     def _call(self, node: exp.Expr, over: str = "") -> Value:
         """By the first rule that fits."""
         call, only = (node.this, node.expression.this) if isinstance(node, exp.Filter) else (node, None)
-        if isinstance(call, exp.Count) and (call.this is None or isinstance(call.this, exp.Star)):
-            call = exp.Count(this=exp.Literal.number(1), big_int=True)
+        if isinstance(call, exp.Count | exp.ApproxDistinct):
+            call = _plain_count(call)
         for pattern, nodes, spelling in candidates(call):
             operands = {name: self.of(operand) for name, operand in nodes.items()}
             if not all(_takes(name, value) for name, value in operands.items()):
@@ -195,7 +195,8 @@ class Values:
 
     def ordered(self, node: exp.Ordered) -> str:
         direction = "DESC" if node.args.get("desc") else "ASC"
-        return f"{self.of(node.this).sql} {direction} NULLS {'FIRST' if node.args.get('nulls_first') else 'LAST'}"
+        empties = "FIRST" if node.args.get("nulls_first") else "LAST"
+        return f"{self.of(node.this).sql} {direction} NULLS {empties}"
 
     def _result_type(self, pattern: exp.Expr, operands: Mapping[str, Value], over: str) -> Type:
         if isinstance(pattern, exp.Grouping):  # which binds only beside a GROUP BY
@@ -219,29 +220,29 @@ class Values:
         ).types[0]
 
     def _constant(self, sql: str) -> Value:
-        kind = self._connection.sql(f"SELECT {sql}").types[0]
-        constant = sql if sql.isalnum() else f"({sql})"
-        if kind.id == "interval":
-            sizes = "['year', 'month', 'day', 'hour', 'minute', 'microseconds']"
-            [(years, months, *rest, micros)] = self._fetch(f"unnest(date_part({sizes}, {sql}))")
-            return Value(
-                f"make_interval{(years, months, 0, *rest)}"[:-1] + f", {micros}e-6BD)", kind, constant
-            )
-        if (parts(kind)["child"] if kind.id == "list" else kind).id in ("list", "struct", "blob"):
-            raise UntranslatableError(sql)
-        [(text,)] = self._fetch(f"CAST({sql} AS VARCHAR{'[]' if kind.id == 'list' else ''})")
-        if kind.id == "null":
-            return Value("NULL", kind, constant)
-        written = f"array({', '.join(map(_text, text))})" if isinstance(text, list) else _text(text)
-        return Value(f"CAST({written} AS {spark_type(kind)})", kind, constant)
-
-    def _fetch(self, values: str) -> list[tuple[object, ...]]:
-        return self._connection.execute(f"SELECT {values}").fetchall()
+        return Value(*spark_constant(self._connection, sql), sql if sql.isalnum() else f"({sql})")
 
 
 def shown(node: exp.Expr) -> str:
     """For a message: without the names of tables, which the user never wrote."""
     return node.transform(lambda n: exp.var(n.name) if isinstance(n, exp.Column) else n).sql(DIALECT)
+
+
+def _plain_count(call: exp.Expr) -> exp.Expr:
+    """Count a constant for the rows, and distinct values for their hashes, which Spark's are not."""
+    counted = call.this
+    if counted is None or isinstance(counted, exp.Star):
+        return exp.Count(this=exp.Literal.number(1), big_int=True)
+    call = call.copy()
+    hashed = call.this.expressions[0] if isinstance(counted, exp.Distinct) else call.this
+    if isinstance(hashed, exp.Anonymous) and hashed.name.lower() == "hash":
+        fields = enumerate(hashed.expressions)
+        hashed.replace(
+            exp.Struct(
+                expressions=[exp.PropertyEQ(this=exp.to_identifier(f"v{n}"), expression=v) for n, v in fields]
+            )
+        )
+    return call
 
 
 def _role(operand: str) -> str:
@@ -252,7 +253,3 @@ def _takes(operand: str, value: Value) -> bool:
     if _role(operand) == "size":
         return bool(value.constant and value.constant.isdigit())
     return value.kind.id in OPERANDS.get(_role(operand), {value.kind.id})
-
-
-def _text(value: object) -> str:
-    return "NULL" if value is None else exp.Literal.string(value).sql("spark")

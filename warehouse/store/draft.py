@@ -106,15 +106,22 @@ class Draft:
         return msgspec.structs.replace(self._data_file(path, rows, columns, ranges), checksum=checksum(path))
 
     def write_parts(
-        self, folder: str, select: str, *, date_keys: Sequence[str] = (), file_rows: int | None = 0
+        self,
+        folder: str,
+        select: str,
+        *,
+        date_keys: Sequence[str] = (),
+        file_rows: int = 0,
+        files: int = 0,
+        order: Sequence[str] = (),
     ) -> list[DataFile]:
         """As `write`, by the cluster's workers: see `Cluster.write`. No file is empty.
 
         The files have no checksum, since this process would have to read them all.
         """
         assert self.cluster
-        parts = {}
-        for part in self.cluster.write(select, self.scratch / os.urandom(8).hex(), file_rows):
+        parts, unfinished = {}, self.scratch / os.urandom(8).hex()
+        for part in self.cluster.write(select, unfinished, file_rows, files=files, order=order):
             footer = f"SELECT num_rows FROM parquet_file_metadata({literal(file_pattern(part))})"
             if rows := self.connection.execute(footer).fetchall()[0][0]:
                 parts[part.rename(self._new_path(folder))] = rows
