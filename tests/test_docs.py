@@ -1,4 +1,4 @@
-"""The docs' commands run, their links lead somewhere, and what is generated is up to date."""
+"""The docs' examples run, their links lead somewhere, and what is generated is up to date."""
 
 import json
 import re
@@ -7,10 +7,12 @@ import shutil
 
 import jsonschema
 import pytest
+import typer
 import yaml
 
 import starlode
-from starlode.cli.main import COMMANDS, main
+from starlode.cli.main import COMMANDS, build_app, main
+from tools.markdown import anchor
 from tools.reference import ROOT, generated_files
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -35,41 +37,53 @@ def shop(tmp_path_factory):
     return starlode.demo(tmp_path_factory.mktemp("docs") / "shop").project
 
 
-@pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=name)
-def test_the_commands_of_a_page_run_in_order_on_the_demo(page, shop, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if commands(page) or blocks(page, "python")], ids=name
+)
+def test_the_examples_of_a_page_run_in_order_on_the_demo(page, shop, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(shop, tmp_path / "shop"))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
     for command in commands(page):
         with pytest.raises(SystemExit) as ended:
             main(shlex.split(command, comments=True)[1:])
         assert not ended.value.code, command
-
-
-def test_the_python_of_the_tutorial_runs(shop, monkeypatch):
-    monkeypatch.chdir(shop.parent)
-    names = {}
-    for code in blocks(ROOT / "docs" / "tutorial.md", "python"):
+    monkeypatch.chdir(tmp_path)
+    names = {"starlode": starlode, "wh": starlode.open("shop")}
+    for code in blocks(page, "python"):
         exec(code, names)
-    assert len(names["frame"]) > 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
 def test_links_lead_to_a_file_and_a_heading(page):
     prose = re.sub(r"^```.*?^```", "", page.read_text(encoding="utf-8"), flags=re.S | re.M)
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+    for path, fragment in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / path if path else page
         assert target.exists(), path
-        if anchor:
+        if fragment:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
-            assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
+            assert fragment in map(anchor, headings)
 
 
-def test_every_command_is_explained_and_every_page_can_be_reached():
+def test_every_command_is_explained():
     text = "".join(page.read_text(encoding="utf-8") for page in PAGES if "reference" not in page.parts)
     for command in (command for section in COMMANDS.values() for command in section):
         assert f"starlode {command}" in text or f"`{command}" in text
-    for page in PAGES[1:]:
-        assert f"{page.name})" in text or f"{page.name}#" in text, name(page)
+
+
+def test_the_index_lists_every_page():
+    index = ROOT / "docs" / "README.md"
+    for page in set(PAGES[1:]) - {index}:
+        assert f"({page.relative_to(index.parent).as_posix()})" in index.read_text(encoding="utf-8"), name(
+            page
+        )
+
+
+def test_the_help_explains_every_option_and_gives_an_example():
+    commands = [typer.main.get_command(build_app())]
+    for command in commands:
+        commands += (inner := getattr(command, "commands", {})).values()
+        assert inner or "Example: starlode " in command.help, command.name
+        assert all(parameter.help for parameter in command.params), command.name
 
 
 def test_generated_files_are_up_to_date():

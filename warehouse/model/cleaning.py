@@ -73,7 +73,7 @@ class ColumnRules(Section, frozen=True, kw_only=True):
         field(default=None, name="from")
     )
     trim: Annotated[bool, about("Remove outer spaces. Text of nothing else becomes empty.")] = False
-    case: Literal["lower", "upper", "title"] | None = None
+    case: Annotated[Literal["lower", "upper", "title"] | None, about("The letter case to give text.")] = None
     map: Annotated[dict[str, str], about("Values, each with its replacement.")] = {}
     missing: Annotated[tuple[str, ...], about("Values that stand for no value, such as -999.")] = ()
     outliers: Outliers | None = None
@@ -114,7 +114,7 @@ class Sample(Section, frozen=True, kw_only=True):
     shorthand = "share"
 
     share: Annotated[str, about("Such as 10% or 0.1."), Meta(pattern=r"^(\d{1,2}(\.\d+)? ?%|0?\.\d+)$")]
-    seed: int = 0
+    seed: Annotated[int, about("Another seed gives another sample.")] = 0
     by: Annotated[tuple[str, ...], about("Keep or leave whole groups, such as orders.")] = ()
 
 
