@@ -7,12 +7,13 @@ empty, ragged or a footnote is an empty record there.
 import csv
 import itertools
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from starlode.etl.reading.layout import HEAD_ROWS, Layout, Row, filled, find_layout, footnotes
-from starlode.etl.reading.parts import BadRow, Field, Part, Scan, distinct_names
+from starlode.etl.reading.parts import BadRow, Field, Grid, Part, Scan, distinct_names
+from starlode.etl.reading.pinned import TEXT
 from starlode.etl.reading.workspace import Workspace
 from starlode.warehouse.errors import DataError
 from starlode.warehouse.model.sources import Source
@@ -57,21 +58,40 @@ def csv_scan(layout: Layout, delimiter: str, quote: str, *, copied: bool = False
     """A scan that fails on any row which is not `width` cells wide, or has a value past the last column."""
     width = len(layout.header) if copied else layout.width
     lines = r"new_line = '\r\n'" if copied else f"skip = {layout.rows_above}"
-    columns = ", ".join(f"f{at}: 'VARCHAR'" for at in range(width))
     # Left to take '' for NULL, DuckDB would also accept a row that is too long but ends in empty cells.
-    options = (
-        f"auto_detect = false, header = false, {lines}, delim = {literal(delimiter)},"
-        f" quote = {literal(quote)}, escape = {literal(quote)}, nullstr = chr(1), compression = 'none',"
-        f" hive_partitioning = false, max_line_size = {MAX_ROW_BYTES}, buffer_size = {2 * MAX_ROW_BYTES},"
-        f" columns = {{{columns}}}"
-    )
+    options = _options([TEXT] * width, delimiter, quote, f"{lines}, nullstr = chr(1)")
     values = [f"nullif(f{at}, '')" for at in range(len(layout.header))]
     if unused := " OR ".join(f"f{at} <> ''" for at in range(len(values), width)):
         values[-1] = f"CASE WHEN {unused} THEN error('{IRREGULAR}') ELSE {values[-1]} END"
     names = enumerate(distinct_names(layout.header))
     fields = tuple(Field(name, f"v{at}", nameless=not layout.header[at].strip()) for at, name in names)
     shared = ", ".join(f"{value} AS v{at}" for at, value in enumerate(values))
-    return Scan("read_csv", options, fields, shared, handmade=True)
+    is_whole = not copied and width == len(values)
+    grid = Grid(width, delimiter, quote, layout.rows_above) if is_whole else None
+    return Scan(
+        "read_csv", options, fields, shared, handmade=True, filled="v0 BETWEEN '!' AND '~'", grid=grid
+    )
+
+
+def typed_scan(scan: Scan, grid: Grid, types: Mapping[int, str]) -> Scan:
+    """`scan` with the cells at some positions converted by DuckDB, which checks far less."""
+    kinds = [types.get(at, TEXT) for at in range(grid.width)]
+    return replace(
+        scan,
+        options=_options(kinds, grid.delimiter, grid.quote, f"skip = {grid.rows_above}"),
+        shared=", ".join(f"f{at} AS v{at}" for at in range(grid.width)),
+        filled=f"v{min(types)} IS NOT NULL",
+    )
+
+
+def _options(types: Sequence[str], delimiter: str, quote: str, others: str) -> str:
+    columns = ", ".join(f"f{at}: '{kind}'" for at, kind in enumerate(types))
+    return (
+        f"auto_detect = false, header = false, {others}, delim = {literal(delimiter)},"
+        f" quote = {literal(quote)}, escape = {literal(quote)}, compression = 'none',"
+        f" hive_partitioning = false, max_line_size = {MAX_ROW_BYTES}, buffer_size = {2 * MAX_ROW_BYTES},"
+        f" columns = {{{columns}}}"
+    )
 
 
 def describe(layout: Layout, *facts: str) -> str:

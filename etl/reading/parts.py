@@ -20,6 +20,16 @@ class Field:
 
 
 @dataclass(frozen=True)
+class Grid:
+    """How a delimited file is laid out."""
+
+    width: int
+    delimiter: str
+    quote: str
+    rows_above: int
+
+
+@dataclass(frozen=True)
 class Scan:
     """A call of a table function. Files with equal scans are read in one statement."""
 
@@ -29,6 +39,8 @@ class Scan:
     shared: str = "*"  # what the fields select from, computed once for a row
     alias: str = ""  # names the columns by position
     handmade: bool = False  # laid out for people, so it may hold empty rows, totals and repeated headers
+    filled: str = "false"  # then: a quick test that most rows pass, and no empty one
+    grid: Grid | None = None  # for a delimited file that is read in place, and has a field for each cell
 
 
 @dataclass(frozen=True)

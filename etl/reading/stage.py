@@ -11,10 +11,11 @@ import duckdb
 from starlode.etl.reading.batch import FILE, ROW
 from starlode.etl.reading.cells import is_among, present
 from starlode.etl.reading.columns import Slot
-from starlode.etl.reading.grids import IRREGULAR
+from starlode.etl.reading.grids import IRREGULAR, typed_scan
 from starlode.etl.reading.parts import Field, Part, Scan
 from starlode.etl.reading.pinned import FLOAT, TEXT, key
 from starlode.etl.reading.plain import MISFIT, Plain, guess_plain
+from starlode.etl.reading.proof import Unproved, can_prove, proving
 from starlode.etl.reading.workspace import Workspace
 from starlode.warehouse.connection import reason
 from starlode.warehouse.model.sources import Source
@@ -80,10 +81,13 @@ def stage(
 ) -> Staged:
     plain = guess_plain(slots, parts, source)
     retries = _RETRIES
+    may_prove = not (limit or source.nulls)
     while True:
         try:
-            table = _scan_all(workspace, source, parts, slots, plain, limit)
+            table = _scan_all(workspace, source, parts, slots, plain, limit, may_prove=may_prove)
             break
+        except Unproved:
+            may_prove = False
         except (duckdb.InvalidInputException, duckdb.ConversionException) as error:
             if IRREGULAR in str(error) or re.search("CSV (Error|Parser)", str(error)):
                 raise IrregularRow(reason(error)) from error
@@ -152,19 +156,33 @@ def _scan_all(
     slots: Sequence[Slot],
     plain: Mapping[str, Plain],
     limit: int | None,
+    *,
+    may_prove: bool,
 ) -> str:
     types = [
         f"{slot.sql} {plain[slot.sql].type if slot.sql in plain else slot.type or TEXT}" for slot in slots
     ]
     table = workspace.empty_table(", ".join([*types, f"{FILE} INTEGER", "_blank BOOLEAN"]))
+
+    def insert(select: str) -> None:
+        workspace.connection.execute(f"INSERT INTO {table} {select}{f' LIMIT {limit}' if limit else ''}")
+
     try:
         with _in_order(workspace):
             for scan, files in by_scan(parts).items():
-                select = _select(scan, files, source, slots, plain)
-                workspace.connection.execute(
-                    f"INSERT INTO {table} {select}{f' LIMIT {limit}' if limit else ''}"
-                )
-    except duckdb.Error:
+                paths = [part.path for part in files.values()]
+                typed = {
+                    scan.fields.index(field): plain[slot.sql]
+                    for slot, field in zip(slots, fields_of(scan, slots), strict=True)
+                    if field and slot.sql in plain
+                }
+                if may_prove and typed and (grid := scan.grid) and can_prove(grid, paths):
+                    converting = typed_scan(scan, grid, {at: kind.type for at, kind in typed.items()})
+                    with proving(workspace.connection, grid, paths, typed):
+                        insert(_select(converting, files, source, slots, {}))
+                else:
+                    insert(_select(scan, files, source, slots, plain))
+    except (duckdb.Error, Unproved):
         workspace.drop(table)
         raise
     return table
@@ -181,9 +199,9 @@ def _select(
     if len(parts) > 1:
         file = f"{literal(list(parts))}[CAST(file_index AS BIGINT) + 1]"
     blank = "false"
-    if scan.handmade:  # the first cell nearly always settles it
+    if scan.handmade:
         cells = [field.sql for field in scan.fields]
-        blank = f"CASE WHEN trim({cells[0]}) <> '' THEN false ELSE trim(concat({', '.join(cells)})) = '' END"
+        blank = f"CASE WHEN {scan.filled} THEN false ELSE trim(concat({', '.join(cells)})) = '' END"
     files = literal([file_pattern(part.path) for part in parts.values()])
     rows = f"SELECT {scan.shared}, {file} AS _part FROM {scan.function}({files}, {scan.options}){scan.alias}"
     return f"SELECT {', '.join([*values, '_part'])}, {blank} FROM ({rows})"
