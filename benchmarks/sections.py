@@ -1,4 +1,4 @@
-"""The sections of docs/performance.md that benchmarks write. The page is also the list of benchmarks."""
+"""The sections of the docs that benchmarks write. They are also the list of benchmarks."""
 
 import importlib
 import multiprocessing
@@ -7,13 +7,14 @@ from concurrent.futures import ProcessPoolExecutor
 
 from benchmarks.measure import ROOT
 
-PAGE = ROOT / "docs" / "performance.md"
+PAGES = [ROOT / "docs" / "performance.md", ROOT / "docs" / "scale.md"]
 _SECTION = r"(<!-- benchmarks\.({name}) -->\n).*?(<!-- end -->)"
 
 
 def names() -> list[str]:
-    """The modules that the page's markers name, in its order."""
-    return [match[2] for match in re.finditer(_SECTION.format(name=r"[\w.]+"), PAGE.read_text(), re.DOTALL)]
+    """The modules that the pages' markers name, in their order."""
+    text = "".join(page.read_text() for page in PAGES)
+    return [match[2] for match in re.finditer(_SECTION.format(name=r"[\w.]+"), text, re.DOTALL)]
 
 
 def run(name: str, *, quick: bool, timed: bool) -> str:
@@ -24,7 +25,8 @@ def run(name: str, *, quick: bool, timed: bool) -> str:
 
 def write(name: str, figures: str) -> None:
     section = re.compile(_SECTION.format(name=re.escape(name)), re.DOTALL)
-    PAGE.write_text(section.sub(lambda old: f"{old[1]}\n{figures.strip()}\n\n{old[3]}", PAGE.read_text()))
+    for page in PAGES:
+        page.write_text(section.sub(lambda old: f"{old[1]}\n{figures.strip()}\n\n{old[3]}", page.read_text()))
 
 
 def _run(name: str, quick: bool, timed: bool) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from starlode.cube.aggregates.log import Asked, record
 from starlode.cube.aggregates.stored import as_sources
@@ -45,7 +45,7 @@ class Cube:
         self.catalog = Catalog(snapshot.manifest.model, snapshot.star, snapshot.manifest.tables)
         self.aggregates = as_sources(snapshot)
         self.engine = Engine(snapshot, [source.table for own in self.aggregates.values() for source in own])
-        self.members = StoredMembers(self.catalog, self.engine, self.aggregates)
+        self.members = StoredMembers(self.catalog, self.engine, self.aggregates, self._rows)
 
     def bind(self, query: Query) -> BoundQuery:
         return bind(query, self.catalog, self.members)
@@ -65,15 +65,14 @@ class Cube:
         ]:
             record(self.snapshot.folder, asked)
         files = needed_files(planned.plan, self.catalog)
-        if self.is_for_spark(planned):
+        if self.is_for_spark(planned.rendered.tables):
             from starlode.cube.on_spark import answer
 
             return answer(planned.plan, self.catalog, self.cluster(planned.rendered.tables, files))
         return self.result(planned.rendered, planned.plan.query.notes, files, plain=planned.plan.is_plain)
 
-    def is_for_spark(self, planned: Planned) -> bool:
-        facts = (fact.table for fact in self.snapshot.star.facts.values())
-        return bool(self.spark) and not planned.rendered.tables.isdisjoint(facts)
+    def is_for_spark(self, tables: Collection[str]) -> bool:
+        return bool(self.spark) and any(fact.table in tables for fact in self.snapshot.star.facts.values())
 
     def cluster(self, tables: Collection[str], files: Files | None = None) -> "Cluster":
         """Spark, with a view of each of `tables`."""
@@ -101,6 +100,9 @@ class Cube:
         relation = partial(self.engine.relation, *statement, plain=plain)
         started = partial(self.engine.started, *statement, plain=plain)
         return Result(relation, rendered.fields, notes, started=started)
+
+    def _rows(self, sql: str, tables: Collection[str]) -> list[tuple[Any, ...]]:
+        return self.cluster(tables).rows(sql) if self.is_for_spark(tables) else self.engine.rows(sql, tables)
 
     def _asked(self, branch: Branch) -> Asked:
         wanted = needs(branch, self.catalog)

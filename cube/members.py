@@ -1,6 +1,7 @@
 """Looking members up in a snapshot."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from typing import Any
 
 from starlode.cube.catalog import Catalog
 from starlode.cube.engine import Engine
@@ -12,10 +13,13 @@ _MAX_LISTED = 50_000  # members of one level that are kept in Python
 _SUGGESTIONS = 50
 _UNLIKE_PYTHON = ("TIMESTAMP", "FLOAT", "DOUBLE")  # in their zones, digits or NaN
 
+Fetch = Callable[[str, Collection[str]], list[tuple[Any, ...]]]  # given a SELECT and its tables
+
 
 class StoredMembers:
-    def __init__(self, catalog: Catalog, engine: Engine, aggregates: Aggregates) -> None:
-        self._catalog, self._engine, self._aggregates = catalog, engine, aggregates
+    def __init__(self, catalog: Catalog, engine: Engine, aggregates: Aggregates, rows: Fetch) -> None:
+        """`rows` runs the search for given members, which every filter needs and which may read a fact."""
+        self._catalog, self._engine, self._aggregates, self._rows = catalog, engine, aggregates, rows
         self._listed: dict[Key, set[object] | None] = {}
 
     def existing(self, key: Key, values: Collection[object]) -> set[object]:
@@ -27,7 +31,7 @@ class StoredMembers:
         members, tables = self.select(key)
         pairs = ", ".join(f"({index}, {literal(value)})" for index, value in enumerate(given))
         sql = f"SELECT position FROM (VALUES {pairs}) AS given(position, member) WHERE member IN ({members})"
-        return {given[index] for (index,) in self._engine.rows(sql, tables)}
+        return {given[index] for (index,) in self._rows(sql, tables)}
 
     def like(self, key: Key, text: str) -> list[str]:
         nearness = f"jaro_winkler_similarity(lower(member), {literal(text[:200].lower())})"

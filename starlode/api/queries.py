@@ -90,7 +90,7 @@ class CubeQuery:
         from starlode.cube.explain import explain
 
         cube, planned = self._plan()
-        return explain(planned, cube.is_for_spark(planned))
+        return explain(planned, cube.is_for_spark(planned.rendered.tables))
 
     def result(self) -> Result:
         """The answer from the current snapshot, which later loads do not change."""
