@@ -51,6 +51,10 @@ def load(draft: Draft, model_file: ModelFile, star: Star, options: Options) -> L
     order = source_order(model_file, queries)
     _check_before_long_reading(run)
     guard_model_changes(run)
+    if draft.cluster:
+        from starlode.etl.spark import use_cluster
+
+        use_cluster(run, draft.cluster)
     with _in_time_zone(run):
         copies = _read_sources(run, rejects)
         _bind(run, copies, queries)

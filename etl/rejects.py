@@ -55,7 +55,7 @@ class Rejects:
             f"SELECT {literal(source)} AS source, {literal(names)}[_id // {ROWS * CELLS} + 1] AS file, "
             f'_id // {CELLS} % {ROWS} AS "row", CAST("column" AS VARCHAR) AS "column", '
             f"CAST(value AS VARCHAR) AS value, reason, {run.draft.id} AS snapshot, "
-            f"{literal(stage)} AS _stage, _id FROM ({rejected}) ORDER BY _id"
+            f"{literal(stage)} AS _stage, _id FROM ({run.engine.local(rejected)}) ORDER BY _id"
         )
         if not rows:
             return 0

@@ -19,9 +19,9 @@ from starlode.etl.state import DimensionState, LoadState, SourceState
 from starlode.etl.summary import SourceSummary
 from starlode.etl.workers import Workers
 from starlode.warehouse.connection import Connection, reason
-from starlode.warehouse.errors import DataError
+from starlode.warehouse.errors import BadValueError, DataError
 from starlode.warehouse.model.model import ModelFile, Place
-from starlode.warehouse.quoting import literal
+from starlode.warehouse.quoting import identifiers, literal
 from starlode.warehouse.star.star import FactTable, Link, Star
 from starlode.warehouse.store.draft import Draft
 from starlode.warehouse.store.manifest import DataFile, Table
@@ -29,6 +29,7 @@ from starlode.warehouse.store.manifest import DataFile, Table
 FILE_ROWS = 500_000  # in one file of a fact: an update rewrites no more than this
 SMALL_FILES = 8  # so many files under half that size are merged
 
+_FILL = 0.8  # a cluster splits rows by a sample, so its files are only roughly equal
 _LOG_DICTIONARY = 4_096  # a log is seldom read, and trying larger dictionaries is a fifth of writing it
 _VALUE_ERRORS = (duckdb.ConversionException, duckdb.InvalidInputException, duckdb.OutOfRangeException)
 
@@ -105,12 +106,34 @@ class Run:
         return self.parent.tables.get(name) if self.parent else None
 
     def write(
-        self, table: str, select: str, ranges: Sequence[str] = (), dictionary_limit: int | None = None
+        self,
+        table: str,
+        select: str,
+        *,
+        rows: int = 0,
+        order: Sequence[str] = (),
+        ranges: Sequence[str] = (),
+        dictionary_limit: int | None = None,
     ) -> tuple[DataFile, ...]:
-        """Write one file, or several on a cluster, each with the least and greatest of its `ranges`."""
+        """Write one file, which records the least and greatest value of the keys `ranges`.
+
+        A cluster writes several: as many as suit the number of `rows`, if that is given.
+        """
+        if self.engine.is_remote(select):
+            files = math.ceil(rows / (FILE_ROWS * _FILL if rows > FILE_ROWS else FILE_ROWS))
+            return tuple(
+                self.draft.write_parts(
+                    folder_of(table),
+                    select,
+                    date_keys=ranges,
+                    file_rows=FILE_ROWS if order else 0,
+                    files=files,
+                    order=order,
+                )
+            )
         file = self.draft.write(
             folder_of(table),
-            select,
+            f"{select} ORDER BY {identifiers(order)}" if order else select,
             date_keys=ranges,
             dictionary_limit=dictionary_limit,
             connection=self.connection,
@@ -120,16 +143,16 @@ class Run:
     def replace(self, table: str, select: str) -> None:
         self.tables[table] = Table(columns=self.columns(select), files=self.write(table, select))
 
-    def append(self, name: str, table: Table, select: str) -> Table:
+    def append(self, name: str, table: Table, select: str, rows: int = 0) -> Table:
         """Write `select` at the end of a log, such as a source's copy."""
-        files = self.write(name, select, dictionary_limit=_LOG_DICTIONARY)
+        files = self.write(name, select, rows=rows, dictionary_limit=_LOG_DICTIONARY)
         return msgspec.structs.replace(table, files=(*table.files, *(file for file in files if file.rows)))
 
     def compacted(self, name: str, table: Table) -> Table:
         if not (small := small_files(table.files)):
             return table
         rest = msgspec.structs.replace(table, files=tuple(f for f in table.files if f not in small))
-        return self.append(name, rest, self.draft.select(table, small))
+        return self.append(name, rest, self.draft.select(table, small), sum(file.rows for file in small))
 
     def date_links(self, fact: FactTable) -> list[Link]:
         return [link for link in fact.links.values() if self.star.dimensions[link.dimension].is_calendar]
@@ -167,9 +190,10 @@ class Run:
         """Turn the failure of a user's expression on some value into an error at `place`."""
         try:
             yield
-        except _VALUE_ERRORS as error:
+        except (*_VALUE_ERRORS, BadValueError) as error:
+            why = error.message if isinstance(error, BadValueError) else reason(error)
             hint = "Correct the value or the expression. try_cast() and try() give an empty value instead."
-            raise self.error(place, f"Cannot compute {place[1]}: {reason(error)}", hint) from None
+            raise self.error(place, f"Cannot compute {place[1]}: {why}", hint) from None
 
 
 def columns_of(connection: Connection, select: str) -> dict[str, str]:

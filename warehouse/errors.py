@@ -38,6 +38,10 @@ class DataError(StarlodeError):
     """The data stopped the work: a missing file, an unreadable value, a conflict."""
 
 
+class BadValueError(DataError):
+    """An expression failed on one of the rows, on a cluster."""
+
+
 class StoreError(StarlodeError):
     """The warehouse stopped the work: nothing is loaded yet, or its files cannot be read or written."""
 

@@ -4,7 +4,8 @@ import datetime as dt
 from collections.abc import Mapping
 
 from starlode.etl.checks.binder import Binder
-from starlode.etl.values import as_time, can_be_time, is_number
+from starlode.etl.engine import Engine
+from starlode.etl.values import as_time, can_be_time, is_number, is_time
 from starlode.warehouse.connection import Connection
 from starlode.warehouse.model.checks import Freshness, duration
 from starlode.warehouse.model.model import ModelFile
@@ -22,6 +23,7 @@ def latest_instant(
     rows: str,
     columns: Mapping[str, str],
     now: dt.datetime,
+    engine: Engine | None = None,
 ) -> dt.datetime | None:
     """The latest value among `rows` of the column that the freshness check names, if it names one.
 
@@ -35,14 +37,16 @@ def latest_instant(
     if not can_be_time(type_):
         binder.fail(("column",), f"{checks.freshness.column!r} holds no dates or times.")
     binder.raise_any()
-    local = as_time(value, type_) + (" + INTERVAL 1 DAY" if type_ == "DATE" or is_number(type_) else "")
-    zone = literal(model_file.model.time_zone)
-    if type_ == "TIMESTAMP WITH TIME ZONE":
-        latest = f"max({value}) FILTER ({value} <= {literal(now + _AHEAD)})"
-    else:
-        limit = f"timezone({zone}, {literal(now + _AHEAD)})"
-        latest = f"timezone({zone}, max({local}) FILTER ({local} <= {limit}))"
-    (seconds,) = connection.execute(f"SELECT epoch({latest}) FROM ({rows})").fetchall()[0]
+    engine, values = engine or Engine(connection), f"SELECT {value} AS _value FROM ({rows})"
+    values = values if is_time(type_) else engine.values(values, ["_value"])
+    time, limit, instant = "_value", literal(now + _AHEAD), "_latest"
+    if type_ != "TIMESTAMP WITH TIME ZONE":
+        time = as_time(time, type_) + (" + INTERVAL 1 DAY" if type_ == "DATE" or is_number(type_) else "")
+        zone = literal(model_file.model.time_zone)
+        limit = literal(engine.fetch(f"SELECT timezone({zone}, {limit})")[0][0])
+        instant = f"timezone({zone}, _latest)"
+    latest = engine.local(f"SELECT max({time}) FILTER ({time} <= {limit}) AS _latest FROM ({values})")
+    [(seconds,)] = engine.fetch(f"SELECT epoch({instant}) FROM ({latest})")
     return None if seconds is None else dt.datetime.fromtimestamp(0, dt.UTC) + dt.timedelta(seconds=seconds)
 
 

@@ -14,6 +14,7 @@ from starlode.etl.cleaning import rows as row_steps
 from starlode.etl.cleaning.column import Column
 from starlode.etl.cleaning.fitted import Fitted
 from starlode.etl.cleaning.pipeline import Change, Pipeline, Step
+from starlode.etl.engine import Engine
 from starlode.warehouse.connection import Connection
 from starlode.warehouse.model.cleaning import Cleaning
 from starlode.warehouse.model.model import ModelFile
@@ -63,6 +64,7 @@ def clean(
     earlier: str | None = None,
     *,
     count: bool = True,
+    engine: Engine | None = None,
 ) -> Cleaned:
     """Apply the `clean` section of `source` to the SELECT `rows`, which has the columns _file and _row.
 
@@ -72,12 +74,12 @@ def clean(
     cleaning = model_file.model.sources[source].clean
     if cleaning is None:
         return Cleaned(rows, Fitted())
-    place = ("sources", source, "clean")
-    pipeline = Pipeline(connection, model_file, place, rows, fitted.fits if fitted else {}, count=count)
+    place, engine = ("sources", source, "clean"), engine or Engine(connection)
+    pipeline = Pipeline(engine, model_file, place, rows, fitted.fits if fitted else {}, count=count)
     columns = _prepare(pipeline, cleaning)
     if cleaning.duplicates:
         if earlier:
-            before = Pipeline(connection, model_file, place, earlier, pipeline.fits, count=False)
+            before = Pipeline(engine, model_file, place, earlier, pipeline.fits, count=False)
             _prepare(before, cleaning)
             earlier = before.sql
         row_steps.duplicates(pipeline, cleaning.duplicates, earlier)

@@ -1,7 +1,6 @@
 """A source's rows part-way through cleaning: a SELECT that each step wraps in another."""
 
 import hashlib
-import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,14 +10,13 @@ import duckdb
 import msgspec
 
 from starlode.etl.cleaning.fitted import Fit, Values
+from starlode.etl.engine import Engine
 from starlode.etl.lineage import LINEAGE
-from starlode.warehouse.connection import Connection, reason
+from starlode.warehouse.connection import reason
 from starlode.warehouse.errors import ModelError, UsageError, suggest
 from starlode.warehouse.model.model import ModelFile, Place
 from starlode.warehouse.quoting import identifier, identifiers
 from starlode.warehouse.text import counted
-
-_serial = itertools.count()
 
 Effect = Literal["changed", "flagged", "filtered out", "rejected", "added"]
 
@@ -50,7 +48,7 @@ class Pipeline:
 
     def __init__(
         self,
-        connection: Connection,
+        engine: Engine,
         model_file: ModelFile,
         place: Place,
         rows: str,
@@ -62,7 +60,7 @@ class Pipeline:
         self.fits: dict[str, Fit] = {}
         self.steps: list[Step] = []
         self.rejects: list[str] = []
-        self._connection, self._model_file, self._place = connection, model_file, place
+        self._engine, self._model_file, self._place = engine, model_file, place
         self._recorded, self._count = recorded, count
         self._marks: dict[str, tuple[str | None, str, Effect]] = {}
         self._types: dict[str, str] | None = None
@@ -71,7 +69,7 @@ class Pipeline:
     def types(self) -> dict[str, str]:
         """Each column's type, without the hidden ones."""
         if self._types is None:
-            described = self._connection.execute(f"DESCRIBE {self.sql}").fetchall()
+            described = self.describe(self.sql)
             self._types = {row[0]: row[1] for row in described if row[0] not in (*LINEAGE, *self._marks)}
         return self._types
 
@@ -108,7 +106,11 @@ class Pipeline:
             raise self.error(place, f"This cannot be applied to {self._place[1]}: {reason(error)}") from None
 
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
-        return self._connection.execute(sql).fetchall()
+        return self._engine.fetch(sql)
+
+    def describe(self, sql: str) -> list[tuple[Any, ...]]:
+        """Each column's name and type. No row is read."""
+        return self._engine.connection.execute(f"DESCRIBE {sql}").fetchall()
 
     def fit(self, key: str, rule: object, estimate: Callable[[], Iterable[Iterable[object]]]) -> Values:
         """The values recorded under `rule`, or else those that `estimate` finds (none, without rows)."""
@@ -167,8 +169,7 @@ class Pipeline:
         Rows that are not counted are those of earlier loads, which may never be scanned at all.
         """
         if self._count:
-            table = f"_cleaned_{next(_serial)}"
-            self._connection.execute(f"CREATE TABLE {table} AS {self.sql}")
+            table, _ = self._engine.temporary(self.sql)
             self.sql = f"SELECT * FROM {table}"
 
     def finish(self) -> None:

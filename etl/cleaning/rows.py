@@ -54,7 +54,7 @@ def where(rows: Pipeline, condition: str) -> None:
             from starlode.warehouse.expressions import DIALECT, parse_expression
 
             sql = parse_expression(condition).sql(DIALECT)
-        rows.fetch(f"DESCRIBE SELECT 1 FROM ({rows.sql}) WHERE {sql}")
+        rows.describe(f"SELECT 1 FROM ({rows.sql}) WHERE {sql}")
         rows.remove("where", None, f"({sql}) IS NOT TRUE")
 
 

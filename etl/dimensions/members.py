@@ -115,7 +115,8 @@ class Members:
 
         def write(part: int) -> DataFile:
             within = f"{self.surrogate} BETWEEN {part * PART_KEYS} AND {(part + 1) * PART_KEYS - 1}"
-            [file] = run.write(name, f"SELECT {typed(self.columns)} FROM ({rows}) WHERE {within}", [column])
+            select = f"SELECT {typed(self.columns)} FROM ({rows}) WHERE {within}"
+            [file] = run.write(name, select, ranges=[column])
             return file
 
         files |= zip(parts, run.workers.map(write, parts), strict=True)

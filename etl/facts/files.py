@@ -26,13 +26,12 @@ class FactFiles:
     def add(self, rows: str, count: int) -> None:
         """Sort `count` rows into files of equal size."""
         run, columns, size = self._run, self.table.columns, rows_per_file(count)
-        order = f" ORDER BY {identifiers(self.order)}"
         if size == count or run.engine.is_remote(rows):  # a cluster makes its own split
-            self._write([rows] if count else [], order)
+            self._write([rows] if count else [], self.order, count)
             return
         # Under working names, since a column of the fact may be called rowid.
         renamed = named(numbered("column", map(identifier, columns)))
-        table, _ = run.temporary(f"SELECT {renamed} FROM ({rows}){order}")
+        table, _ = run.temporary(f"SELECT {renamed} FROM ({rows}) ORDER BY {identifiers(self.order)}")
         [(first,)] = run.fetch(f"SELECT min(rowid) FROM {table}")
         parts = (
             f"rowid BETWEEN {start} AND {start + size - 1}" for start in range(first, first + count, size)
@@ -82,11 +81,14 @@ class FactFiles:
         kept = tuple(file for file in self.table.files if file not in files)
         self.table = Table(columns=self.table.columns, files=kept)
 
-    def _write(self, parts: Sequence[str], order: str = "") -> None:
+    def _write(self, parts: Sequence[str], order: Sequence[str] = (), count: int = 0) -> None:
         run, columns = self._run, self.table.columns
-        selects = [f"SELECT {typed(columns)} FROM ({rows}){order}" for rows in parts]
-        written = run.workers.map(lambda select: run.write(self._name, select, self._dates), selects)
-        files = [file for file in chain(self.table.files, *written) if file.rows]
+
+        def write(rows: str) -> Sequence[DataFile]:
+            select = f"SELECT {typed(columns)} FROM ({rows})"
+            return run.write(self._name, select, rows=count, order=order, ranges=self._dates)
+
+        files = [file for file in chain(self.table.files, *run.workers.map(write, parts)) if file.rows]
         if self._dates:
             files.sort(key=lambda file: file.ranges.get(self._dates[0], (0, 0))[0])
         self.table = Table(columns=columns, files=tuple(files))

@@ -85,6 +85,6 @@ def _note_freshness(run: Run, name: str, feed: Feed) -> None:
         return
     whole = feed.anew or feed.removed
     rows = feed.rows if whole else feed.added or feed.rows
-    latest = latest_instant(run.connection, run.model_file, name, rows, feed.columns, now)
+    latest = latest_instant(run.connection, run.model_file, name, rows, feed.columns, now, run.engine)
     known = None if whole else run.sources[name].latest
     run.update_source(name, latest=max(filter(None, [latest, known]), default=None))

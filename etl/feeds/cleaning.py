@@ -19,7 +19,9 @@ def cleaned_feed(run: Run, name: str, feed: Feed, rejects: Rejects) -> Feed:
     fitted = msgspec.json.decode(run.sources[name].fitted, type=Fitted | None)
 
     def apply(rows: str, earlier: str | None = None, *, count: bool = False) -> Cleaned:
-        return clean(run.connection, run.model_file, name, rows, fitted, earlier, count=count)
+        return clean(
+            run.connection, run.model_file, name, rows, fitted, earlier, count=count, engine=run.engine
+        )
 
     def with_ids(cleaned: Cleaned) -> str:
         """The rows unpivoted from one row are told apart by the place of their column."""

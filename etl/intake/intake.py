@@ -41,7 +41,7 @@ class _Intake:
         if self._old and self._old.kind == "sql":
             self._old, run.sources[name] = None, SourceState()
         self._copy = Copy(run, name, fresh=self._old is None)
-        self._reader = Reader.of(run.connection, run.model_file, name)
+        self._reader = Reader.of(run.connection, run.model_file, name, run.engine_for(name))
         self._pinned = msgspec.json.decode(run.sources[name].pinned, type=Pinned | None)
         self._resettled = bool(
             self._old and (self._old.reading, self._old.drop) != (source.reading, source.drop)
@@ -95,6 +95,8 @@ class _Intake:
             which = "" if len(set(ways)) == 1 else f"{counted(ways.count(how), 'file')} "
             run.summaries[name].notes.append(f"{which}read as {how}")
         self._absorb(batch, readings, replaced)
+        if name in run.remote_sources:  # a cluster has read them in place until now
+            survey.check_unchanged()
 
     def _read_database(self) -> None:
         run, name, source = self._run, self._name, self._source

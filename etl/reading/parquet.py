@@ -7,7 +7,7 @@ from pathlib import Path
 import duckdb
 
 from starlode.etl.reading.parts import Field, Part, Scan, distinct_names
-from starlode.etl.reading.pinned import FLOAT, INTEGER, MAX_DIGITS, NARROW_DIGITS, TEXT, TIMESTAMP
+from starlode.etl.reading.pinned import FLOAT, INSTANT, INTEGER, MAX_DIGITS, NARROW_DIGITS, TEXT, TIMESTAMP
 from starlode.etl.reading.workspace import Workspace
 from starlode.warehouse.connection import reason
 from starlode.warehouse.errors import DataError
@@ -20,6 +20,7 @@ _STANDARD_TYPES = {
     **dict.fromkeys(("TINYINT", "SMALLINT", "INTEGER", "UTINYINT", "USMALLINT", "UINTEGER"), INTEGER),
     **dict.fromkeys(("UBIGINT", "HUGEINT", "UHUGEINT"), f"DECIMAL({MAX_DIGITS},0)"),
     **dict.fromkeys(("TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"), TIMESTAMP),
+    "TIMESTAMPTZ_NS": INSTANT,
     **dict.fromkeys(("UUID", "JSON", "ENUM"), TEXT),
 }
 

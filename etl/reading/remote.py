@@ -52,8 +52,9 @@ def parse_locally(
 def _numbered(scan: Scan, files: Mapping[int, Part]) -> str:
     paths = literal([file_pattern(part.path) for part in files.values()])
     file = f"{literal(list(files))}[CAST(file_index AS INTEGER) + 1]" if len(files) > 1 else min(files)
+    columns = ", ".join(f"f{at}" for at in range(len(scan.fields)))
     return (
-        f"SELECT *, {file} AS {FILE}, file_row_number + 1 AS {ROW} "
+        f"SELECT {columns}, {file} AS {FILE}, file_row_number + 1 AS {ROW} "
         f"FROM {scan.function}({paths}, {scan.options}){scan.alias}"
     )
 
