@@ -66,9 +66,10 @@ class Catalog:
         if level := self.find_level(text):
             return level
         if self.find_measure(text):
-            raise UsageError(
-                f"{text!r} is a measure, not a level.", hint="Filter on a measure with --having."
-            )
+            own = [key.name for key in self._inputs if key.column.casefold() == text.strip().casefold()]
+            hint = "The cells of `query` and `mine iceberg` are tested with --having."
+            hint = f"To test its value in each row, write {own[0]}. {hint}" if own else hint
+            raise UsageError(f"{text!r} is a measure, not a level.", hint=hint)
         raise UsageError(f"There is no level {text!r}.", hint=suggest(text, self.level_names(text)))
 
     def level_names(self, like: str) -> list[str]:

@@ -5,6 +5,7 @@ it to threads. So a process that goes on asking gets a second database for plain
 tables, which has one thread and few optimisers. That answers in about half the time.
 """
 
+import math
 import threading
 import warnings
 from collections.abc import Collection
@@ -30,6 +31,11 @@ _PLAIN_OPTIMIZERS = (
     *("build_side_probe_side", "join_filter_pushdown", "statistics_propagation", "top_n"),
 )
 
+# DuckDB guesses that a range of dates keeps few of the rows in its own files, and would then hash the fact.
+_BUILD_ON_DIMENSIONS = """
+    SET disabled_optimizers = current_setting('disabled_optimizers') || ',build_side_probe_side,join_order'
+"""
+
 # DuckDB warns that `started` copies its rows once more on their way to Arrow. They are few.
 warnings.filterwarnings("ignore", "Arrow output on a DB-API result", module="starlode")
 
@@ -37,14 +43,22 @@ warnings.filterwarnings("ignore", "Arrow output on a DB-API result", module="sta
 class Engine:
     """Safe to share between threads. Use what it gives inside `reading()`."""
 
-    def __init__(self, snapshot: Snapshot, summaries: Collection[str] = ()) -> None:
-        """`summaries` are worth holding even before a query reads them."""
+    def __init__(
+        self, snapshot: Snapshot, summaries: Collection[str] = (), *, for_one_job: bool = False
+    ) -> None:
+        """`summaries` are worth holding even before a query reads them.
+
+        An engine `for_one_job` takes its many statements for no sign of more, and holds only dimensions.
+        """
         self._snapshot = snapshot
         self._small = [table for table in summaries if self._is_small([table])]
         large = [table for table in summaries if table not in self._small]
         connection = connect()
         connection.execute(f"SET GLOBAL parquet_metadata_cache = true; {GROUP_ON_CODES}")
-        self._holders = [Holder(connection, snapshot, large, _MAIN_SHARE, LONG_LIVED)]  # then the quick one
+        if for_one_job:
+            connection.execute(_BUILD_ON_DIMENSIONS)
+        self._wait = math.inf if for_one_job else LONG_LIVED
+        self._holders = [Holder(connection, snapshot, large, _MAIN_SHARE, self._wait)]  # then the quick one
         self._lock = threading.Lock()
         self._is_retired = False
 
@@ -86,7 +100,7 @@ class Engine:
 
     def _holder(self, tables: Collection[str], plain: bool) -> Holder:
         main = self._holders[0]
-        if not plain or main.statements < LONG_LIVED or not self._is_small(tables):
+        if not plain or main.statements < self._wait or not self._is_small(tables):
             return main
         with self._lock:
             if len(self._holders) == 1 and not self._is_retired:

@@ -6,6 +6,7 @@ that while the queries go on, smallest table first, within a share of the memory
 """
 
 import atexit
+import math
 import threading
 import weakref
 from collections import Counter
@@ -25,6 +26,7 @@ LONG_LIVED = 12  # statements, after which tables are held; and reads of a fact,
 _BYTES_PER_VALUE = 7  # in memory, on average
 _LARGE_FACT = 2_000_000
 _ROWS_PER_VALUE = 4  # a fact with so many rows for each value in a dimension repays coding it at once
+_SCANS_OF_A_JOB = 8
 
 _UNITS = {"bytes": 0, "KiB": 1, "MiB": 2, "GiB": 3, "TiB": 4, "PiB": 5}
 
@@ -35,9 +37,13 @@ class Holder:
     """Safe to share between threads."""
 
     def __init__(
-        self, connection: Connection, snapshot: Snapshot, wanted: Collection[str], share: float, wait: int
+        self, connection: Connection, snapshot: Snapshot, wanted: Collection[str], share: float, wait: float
     ) -> None:
-        """After `wait` statements, hold what they read and what is `wanted`, in a `share` of the memory."""
+        """After `wait` statements, hold what they read and what is `wanted`, in a `share` of the memory.
+
+        An endless `wait` is for one job of many scans, which together repay coding a dimension sooner.
+        """
+        self._scans = _SCANS_OF_A_JOB if wait == math.inf else 1
         self._connection, self._snapshot, self._wanted = connection, snapshot, wanted
         self._share, self._wait = share, wait
         self._tables = snapshot.manifest.tables
@@ -88,7 +94,8 @@ class Holder:
                 continue
             self._define(table)
             values = self._tables[table].rows * len(self._tables[table].columns)
-            if scanned >= max(_LARGE_FACT, _ROWS_PER_VALUE * values) and table not in self._tried:
+            is_repaid = scanned * self._scans >= max(_LARGE_FACT, _ROWS_PER_VALUE * values)
+            if is_repaid and table not in self._tried and table not in self._facts:
                 self._tried.add(table)
                 with suppress(duckdb.OutOfMemoryException):  # the query itself may still fit
                     if self._has_room(self._connection, table):

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from starlode.mining.flagging.outliers import outliers as outliers
     from starlode.mining.forecasting.forecast import forecast as forecast
     from starlode.mining.frequent.itemsets import itemsets as itemsets
-    from starlode.mining.predicting.classify import classify as classify
-    from starlode.mining.predicting.regress import regress as regress
+    from starlode.mining.predicting.methods import classify as classify
+    from starlode.mining.predicting.methods import regress as regress
     from starlode.mining.sequential.sequences import sequences as sequences
 
 _MODULES = {
@@ -32,8 +32,8 @@ _MODULES = {
     "profile": "describing.profile",
     "contrast": "describing.contrast",
     "why": "describing.why",
-    "classify": "predicting.classify",
-    "regress": "predicting.regress",
+    "classify": "predicting.methods",
+    "regress": "predicting.methods",
     "cluster": "clustering.cluster",
     "outliers": "flagging.outliers",
     "forecast": "forecasting.forecast",

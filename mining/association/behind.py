@@ -12,7 +12,7 @@ from starlode.mining.holders import count_holders, find_holders
 from starlode.mining.inputs.bands import Bands
 from starlode.mining.inputs.baskets import Baskets
 from starlode.mining.inputs.items import Coded
-from starlode.mining.inputs.lines import Level
+from starlode.mining.inputs.lines import Level, is_numeric
 from starlode.mining.inputs.table import Names, as_list
 from starlode.mining.kernels import Array
 from starlode.mining.lists import Lists, starts_of, transpose
@@ -123,9 +123,7 @@ class Amounts:
 
     def __init__(self, coded: Coded, level: Level) -> None:
         amount = coded.table[level.keys[0]]
-        if not any(
-            test(amount.type) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
-        ):
+        if not is_numeric(amount.type):
             raise UsageError(f"{level.name} is not a number that can be added up.", location="--measure")
         self.level = level
         self._whole = pa.types.is_integer(amount.type)

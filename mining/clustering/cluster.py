@@ -19,9 +19,9 @@ from starlode.mining.analysis import (
     tabulate_rows,
 )
 from starlode.mining.clustering.kmeans import choose, partition, scale
-from starlode.mining.inputs.table import Names
-from starlode.mining.observing.features import Feature, Sample
-from starlode.mining.observing.space import Slice, observe, space_of, texts
+from starlode.mining.inputs.table import Names, texts
+from starlode.mining.observing.features import Feature, Sample, filling_notes
+from starlode.mining.observing.space import Slice, observe, space_of
 from starlode.mining.observing.values import Array, spoken_value
 from starlode.warehouse.connection import reading
 from starlode.warehouse.errors import UsageError
@@ -84,10 +84,7 @@ def cluster(
     notes = [*sample.notes]
     if ranked:
         notes.append(f"Compared {listed(ranked)} by rank, for being skewed.")
-    if filled := [
-        each.name for each in sample.features if each.attribute.is_number and not each.is_known.all()
-    ]:
-        notes.append(f"An empty {listed(filled)} counts as its median.")
+    notes += filling_notes(sample.features)
     silhouette = choice.silhouettes[choice.clusters]
     notes.append(
         f"Made {counted(count, 'cluster')} of {counted(len(sample), rows.noun)},"

@@ -1,7 +1,6 @@
 """A question about a table: its columns are the levels, and its measures aggregate them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -11,9 +10,8 @@ from sqlglot import exp
 from starlode.cube.bound import Leaf
 from starlode.cube.functions import aggregate
 from starlode.mining.cubing.question import Axis, Order, Question, Request, Term
-from starlode.mining.cubing.states import column_types
-from starlode.mining.cubing.table_measures import ROWS, TableMeasures
 from starlode.mining.inputs.lines import Lines, Query
+from starlode.mining.inputs.measures import ROWS, TableMeasures
 from starlode.mining.inputs.table import TableSource
 from starlode.warehouse.errors import UsageError
 from starlode.warehouse.expressions import DIALECT
@@ -24,8 +22,7 @@ _OF_ANY_TYPE = ("count", "count_distinct", "min", "max", "mode")
 
 
 def ask_table(source: TableSource, request: Request) -> Question:
-    if hasattr(source.rows, "reset_index") and set(source.rows.index.names) - {None, *source.columns}:
-        source = replace(source, rows=source.rows.reset_index(allow_duplicates=True))
+    source = source.with_index()
     binder = TableMeasures(source)
     axes = _axes(source, request)
     measures = [binder.measure(text) for text in request.measures]
@@ -92,11 +89,7 @@ def _order(binder: TableMeasures, axes: Sequence[Axis], text: str) -> Order:
 def _lines(source: TableSource, columns: dict[str, exp.Expr], where: Sequence[str]) -> Lines:
     """The rows with just `columns`. Plain columns of a table in memory never pass through DuckDB."""
     read = [column.name for value in columns.values() for column in value.find_all(exp.Column)]
-    lines = Lines(source.select(source.columns if where else read), {})
-    if where:
-        from starlode.mining.inputs.conditions import cut
-
-        lines = Lines(cut(lines.query, where), {})
+    lines = source.cut(read, where)
     if isinstance(lines.rows, pa.Table) and all(isinstance(value, exp.Column) for value in columns.values()):
         return Lines(
             pa.table({name: lines.rows[value.name] for name, value in columns.items()}), {}, source.notes
@@ -122,7 +115,7 @@ def _check_numbers(binder: TableMeasures, lines: Lines) -> None:
 
 
 def _cuboid(lines: Lines, keys: Sequence[str], terms: Sequence[Term]) -> Query:
-    types, columns = column_types(lines.query), [*keys]
+    types, columns = lines.query.sql_types, [*keys]
     for leaf in terms:
         assert isinstance(leaf, Leaf)
         columns.append(

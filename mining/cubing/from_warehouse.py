@@ -22,8 +22,8 @@ from starlode.cube.rendering.statement import Statement, select, where
 from starlode.cube.rendering.values import Values
 from starlode.cube.route import route
 from starlode.cube.split import Splitter
-from starlode.mining.cubing.question import COUNT, Axis, Order, Question, Request, Term
-from starlode.mining.inputs.lines import Lines, Query
+from starlode.mining.cubing.question import Axis, Order, Question, Request, Term
+from starlode.mining.inputs.lines import COUNT, Lines, Query
 from starlode.mining.inputs.warehouse import WarehouseSource
 from starlode.warehouse.errors import UsageError
 from starlode.warehouse.star.formula import Aggregate

@@ -18,8 +18,8 @@ from starlode.mining.cubing.layout import (
     shown_members,
 )
 from starlode.mining.cubing.neighbours import PARENT, SIBLING, Neighbours, Pairs
-from starlode.mining.cubing.question import COUNT
 from starlode.mining.cubing.request import Hierarchies, ask
+from starlode.mining.inputs.lines import COUNT
 from starlode.mining.inputs.table import Names
 from starlode.mining.kernels import Array
 from starlode.mining.thresholds import MAX_RESULTS, Share, Threshold, check_positive

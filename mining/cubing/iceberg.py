@@ -12,8 +12,9 @@ from starlode.mining.cubing.layout import (
     rolled_up_column,
     shown_members,
 )
-from starlode.mining.cubing.question import COUNT, Order
+from starlode.mining.cubing.question import Order
 from starlode.mining.cubing.request import Hierarchies, ask
+from starlode.mining.inputs.lines import COUNT
 from starlode.mining.inputs.table import Names
 from starlode.mining.thresholds import MAX_RESULTS, Share, Threshold, check_positive
 from starlode.warehouse.connection import reading

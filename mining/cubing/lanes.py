@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from starlode.mining.cubing.members import ranks
 from starlode.mining.cubing.search import Lane
+from starlode.mining.inputs.lines import is_numeric
 from starlode.mining.kernels import Array
 from starlode.warehouse.errors import DataError
 
@@ -46,11 +47,7 @@ def carry(merge: str, values: pa.ChunkedArray) -> Carried:
 def as_doubles(values: pa.ChunkedArray) -> Array | None:
     """With NaN for an empty one; None if they are not numbers."""
     values = _as_numbers(values)
-    if not any(
-        test(values.type) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
-    ):
-        return None
-    return np.asarray(values.cast(pa.float64(), safe=False))
+    return np.asarray(values.cast(pa.float64(), safe=False)) if is_numeric(values.type) else None
 
 
 def _as_numbers(values: pa.ChunkedArray) -> pa.ChunkedArray:

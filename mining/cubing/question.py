@@ -8,8 +8,6 @@ import pyarrow as pa
 from starlode.cube.bound import Above, Leaf, Measure, Nested, Rank, Value
 from starlode.mining.inputs.lines import Lines, Query
 
-COUNT = "count"
-
 Term = Leaf | Nested | Above | Rank  # what a formula does arithmetic on
 
 

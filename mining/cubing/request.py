@@ -5,7 +5,7 @@ from typing import Any
 
 from starlode.mining.cubing.cuboids import MAX_AXES
 from starlode.mining.cubing.question import Question, Request
-from starlode.mining.inputs.table import Names, TableSource, as_list, source_of
+from starlode.mining.inputs.table import Names, TableSource, as_list, source_of, texts
 from starlode.warehouse.errors import UsageError
 
 Hierarchies = Names | Sequence[Sequence[str]]
@@ -23,12 +23,12 @@ def ask(
     """Each hierarchy is a list of columns, or their names joined by commas."""
     chains = [hierarchy] if isinstance(hierarchy, str) else hierarchy or []
     request = Request(
-        measures=tuple(_texts([text for given in measures for text in as_list(given)])),
-        by=_texts(by),
-        hierarchies=tuple(_texts(chain.split(",") if isinstance(chain, str) else chain) for chain in chains),
-        where=_texts(where),
-        having=_texts(having),
-        sort=_texts(sort),
+        measures=texts([text for given in measures for text in as_list(given)]),
+        by=texts(by),
+        hierarchies=tuple(texts(chain.split(",") if isinstance(chain, str) else chain) for chain in chains),
+        where=texts(where),
+        having=texts(having),
+        sort=texts(sort),
     )
     if any(len(chain) < 2 for chain in request.hierarchies):
         raise UsageError(
@@ -50,7 +50,3 @@ def ask(
     if len(question.axes) > MAX_AXES:
         raise UsageError(f"A cube may have at most {MAX_AXES} levels, ancestors included.")
     return question
-
-
-def _texts(names: Any) -> tuple[str, ...]:
-    return tuple(map(str, as_list(names)))

@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from starlode.cube.bound import Leaf
 from starlode.cube.functions import FUNCTIONS, MERGES, finish
-from starlode.mining.cubing.question import COUNT, Question, Term
-from starlode.mining.inputs.lines import Query
+from starlode.mining.cubing.question import Question, Term
+from starlode.mining.inputs.lines import COUNT, Query
 from starlode.warehouse.quoting import identifier, identifiers
 
 DISTINCT = "count_distinct"
@@ -74,9 +74,9 @@ def choose_states(question: Question, terms: Iterable[Term]) -> States:
     every = list(dict.fromkeys([FACTS, *(state for states in wanted.values() for state in states)]))
     rows = question.lines.query
     types = dict(
-        zip(every, column_types(rows.select(", ".join(state.sql for state in every))).values(), strict=True)
+        zip(every, rows.select(", ".join(state.sql for state in every)).sql_types.values(), strict=True)
     )
-    arguments = column_types(rows)
+    arguments = rows.sql_types
 
     def is_carried(state: State) -> bool:
         if state.merge == "sum":
@@ -114,8 +114,3 @@ def grouped_rows(question: Question, states: States) -> Query:
         for state in states.types
     ]
     return question.lines.query.select(", ".join([identifiers(question.keys), *columns]), "GROUP BY ALL")
-
-
-def column_types(query: Query) -> dict[str, str]:
-    relation = query.connection.sql(query.sql)
-    return dict(zip(relation.columns, map(str, relation.types), strict=True))

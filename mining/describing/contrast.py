@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from statistics import NormalDist
+from statistics import NormalDist, median_low
 from typing import Any
 
 import numpy as np
@@ -11,14 +11,15 @@ import pyarrow as pa
 
 from starlode.mining.analysis import Analysis, check_choice, listed, number, tabulate_rows
 from starlode.mining.describing.counting import grouped, groups_of
-from starlode.mining.inputs.table import Names
+from starlode.mining.inputs.table import Names, texts
 from starlode.mining.observing.attributes import Attribute, Observations
-from starlode.mining.observing.space import Slice, observe, space_of, texts
+from starlode.mining.observing.space import Slice, observe, space_of
 from starlode.mining.observing.values import Array, Members, floats, members_of, spoken_value
 from starlode.mining.thresholds import check_positive
 from starlode.warehouse.connection import reading
 from starlode.warehouse.errors import DataError, UsageError
 from starlode.warehouse.progress import progress
+from starlode.warehouse.quoting import literal
 from starlode.warehouse.results.result import Field, Result
 from starlode.warehouse.text import counted
 
@@ -28,6 +29,7 @@ _FALSE_ALARMS = 0.01  # the chance that anything is reported of two slices that 
 _LEAST_EFFECT = 0.02  # in standard deviations; among millions of rows far less is significant
 _TYPICAL = 0.05  # the least share of the slice for a member to characterise it
 
+_ROWS_FOR_A_CENTRE = 1000
 _FIELDS = (
     Field("attribute"),
     Field("member"),
@@ -82,7 +84,7 @@ def contrast(
         raise UsageError("A contrast needs a slice.", hint="Give one, such as --slice LEVEL=MEMBER.")
     cuts = Slice.of(where, slice), Slice.of(where, against) if against else Slice.of(where, without=slice)
     with reading(), progress("Contrasting"):
-        space, names = space_of(data), texts(features)
+        space, names = space_of(data, many_scans=True), texts(features)
         if not names:
             others = Slice.of(where, without=(*texts(slice), *texts(against)))
             usual = observe(space, (), texts(by), others if not by else cuts[0], rest=True)
@@ -137,10 +139,25 @@ def contrast(
 
 
 def _moments(rows: Observations, numbers: Sequence[Attribute]) -> list[float]:
-    """The number of rows, then each attribute's count, mean and variance."""
-    sums = [f"{function}({each.as_number})" for each in numbers for function in ("count", "avg", "var_samp")]
-    [found] = rows.select(numbers, ", ".join(["count(*)", *sums])).fetchall()
-    return [math.nan if value is None else value for value in found]
+    """The number of rows, then each attribute's count, mean and variance.
+
+    Plain sums take two thirds of the time of SQL's variance, and are as exact about a typical value.
+    """
+    values = [each.as_number for each in numbers]
+    some = rows.select(numbers, ", ".join(["1", *values]), f"LIMIT {_ROWS_FOR_A_CENTRE}").fetchall()
+    centres = [
+        median_low([row[place] for row in some if row[place] is not None] or [0.0])
+        for place in range(1, len(values) + 1)
+    ]
+    gaps = [
+        f"({value} - {literal(repr(centre))}::DOUBLE)" for value, centre in zip(values, centres, strict=True)
+    ]
+    sums = [f"count({gap}), sum({gap}), sum({gap} * {gap})" for gap in gaps]
+    [(size, *found)] = rows.select(numbers, ", ".join(["count(*)", *sums])).fetchall()
+    count, total, squares = np.array(found, float).reshape(-1, 3).T
+    with np.errstate(all="ignore"):
+        variance = np.maximum(squares - total * total / count, 0) / (count - 1)
+        return [size, *np.column_stack([count, centres + total / count, variance]).ravel().tolist()]
 
 
 def _count(sides: Sequence[Observations], levels: Sequence[Attribute]) -> Iterator[_Counts]:

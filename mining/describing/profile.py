@@ -8,11 +8,11 @@ from starlode.mining.analysis import Analysis, check_choice, listed, number, tab
 from starlode.mining.describing.correlations import correlations
 from starlode.mining.describing.counting import count_members
 from starlode.mining.describing.summaries import Summary, summarise_members, summarise_numbers
-from starlode.mining.inputs.table import Names
+from starlode.mining.inputs.table import Names, texts
 from starlode.mining.observing.attributes import Attribute, Observations
-from starlode.mining.observing.space import Slice, observe, space_of, texts
+from starlode.mining.observing.space import Slice, observe, space_of
 from starlode.warehouse.connection import reading
-from starlode.warehouse.errors import UsageError
+from starlode.warehouse.errors import DataError, UsageError
 from starlode.warehouse.progress import progress
 from starlode.warehouse.results.result import Field, Result
 from starlode.warehouse.text import counted
@@ -58,7 +58,7 @@ def profile(
     check_choice("--show", show, PARTS)
     with reading(), progress("Profiling"):
         names = [*texts(weight), *texts(features)]
-        rows = observe(space_of(data), names, texts(by), Slice.of(where), rest=not features)
+        rows = observe(space_of(data, many_scans=True), names, texts(by), Slice.of(where), rest=not features)
         attributes = rows.attributes
         weighted = _weighted_means(rows, attributes[0]) if weight else None
         [(total,)] = rows.select((), "count(*)").fetchall()
@@ -92,7 +92,15 @@ def _weighted_means(rows: Observations, weight: Attribute) -> dict[Attribute, fl
         f" / nullif(sum({weight.as_number}) FILTER ({each.as_number} IS NOT NULL), 0)"
         for each in numbers
     ]
-    return dict(zip(numbers, rows.select(numbers, ", ".join(means)).fetchall()[0], strict=True))
+    counting = f"count(*) FILTER ({weight.as_number} < 0)"
+    [(negative, *found)] = rows.select(numbers, ", ".join([counting, *means])).fetchall()
+    if negative:
+        raise DataError(
+            f"{weight.name} is negative in {counted(negative, rows.noun)}, and a weight cannot be.",
+            hint="Take another number, or leave out what makes it negative with --where.",
+            location="--weight",
+        )
+    return dict(zip(numbers, found, strict=True))
 
 
 def _attributes(

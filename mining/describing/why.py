@@ -13,9 +13,9 @@ from starlode.cube.bound import Measure, Nested, leaves, walk
 from starlode.mining.analysis import Analysis, listed, number, spoken, tabulate_rows
 from starlode.mining.describing.changes import Change, change_of, parts_of
 from starlode.mining.describing.counting import groups_of
-from starlode.mining.inputs.table import Names
+from starlode.mining.inputs.table import Names, texts
 from starlode.mining.observing.attributes import Attribute, columns_of
-from starlode.mining.observing.space import Cells, Slice, Space, space_of, texts
+from starlode.mining.observing.space import Cells, Slice, Space, space_of
 from starlode.mining.observing.values import Array, Members, floats, members_of
 from starlode.mining.thresholds import check_positive
 from starlode.warehouse.connection import reading
@@ -69,7 +69,7 @@ def why(
     if not texts(slice):
         raise UsageError("There is no change to explain.", hint="Give a slice, such as --slice date=2024-03.")
     with reading(), progress("Explaining the change"):
-        space = space_of(data)
+        space = space_of(data, many_scans=True)
         against = texts(against or _period_before(space, measure, texts(slice)))
         cuts = Slice.of(where, against) if against else Slice.of(where, without=slice), Slice.of(where, slice)
         labels = " and ".join(against) or "the rest", " and ".join(texts(slice))

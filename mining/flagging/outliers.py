@@ -8,10 +8,10 @@ import numpy as np
 from starlode.mining.analysis import Analysis, Column, check_choice, check_seed, listed, number, tabulate
 from starlode.mining.flagging.margins import by_margins
 from starlode.mining.flagging.scores import Scores, by_forest, by_quartiles, by_z_score
-from starlode.mining.inputs.table import Names
+from starlode.mining.inputs.table import Names, texts
 from starlode.mining.observing.attributes import Attribute
 from starlode.mining.observing.features import Sample
-from starlode.mining.observing.space import Axis, Slice, observe, space_of, texts
+from starlode.mining.observing.space import Axis, Slice, observe, space_of
 from starlode.mining.observing.values import members_of
 from starlode.mining.thresholds import check_positive
 from starlode.warehouse.connection import reading

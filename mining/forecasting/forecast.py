@@ -13,8 +13,8 @@ from starlode.cube import periods
 from starlode.mining.analysis import Analysis, Column, check_choice, listed, number, spoken, tabulate
 from starlode.mining.forecasting.series import Calendar, Series, calendar_of, series_of, skipped
 from starlode.mining.forecasting.smoothing import Fit, fit, seasonal_naive
-from starlode.mining.inputs.table import Names
-from starlode.mining.observing.space import Slice, Space, Timeline, space_of, texts
+from starlode.mining.inputs.table import Names, texts
+from starlode.mining.observing.space import Slice, Space, Timeline, space_of
 from starlode.mining.thresholds import Share, check_positive, read_share
 from starlode.warehouse.connection import reading
 from starlode.warehouse.errors import DataError, UsageError

@@ -1,9 +1,9 @@
 """`--where` on a table. It is bound as a star of one fact, so a condition means what it does in a query."""
 
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from starlode.cube.binding.conditions import ConditionBinder
-from starlode.cube.bound import Condition
 from starlode.cube.catalog import Catalog
 from starlode.cube.levels import Key
 from starlode.mining.inputs.lines import Query
@@ -15,24 +15,21 @@ from starlode.warehouse.store.manifest import Table
 _SUGGESTED_FROM = 200
 
 
-def cut(query: Query, where: Sequence[str]) -> Query:
-    """The rows of `query` that meet all of `where`."""
-    tests = [condition.sql(lambda key: identifier(key.column)) for condition in admits(query, where)]
-    return query.select("*", "WHERE " + " AND ".join(f"({test})" for test in tests))
+class RowTest(NamedTuple):
+    sql: str
+    columns: list[str]  # that it reads
 
 
-def admits(query: Query, where: Sequence[str]) -> list[Condition]:
-    """`where` as conditions, whose keys are columns of `query`."""
-    relation = query.connection.sql(query.sql)
-    types = {
-        name: "VARCHAR" if kind.id == "enum" else str(kind)
-        for name, kind in zip(relation.columns, relation.types, strict=True)
-    }
+def row_test(query: Query, where: Sequence[str]) -> RowTest:
+    """Whether a row of `query` meets all of `where`."""
+    types = {name: "VARCHAR" if kind.startswith("ENUM") else kind for name, kind in query.sql_types.items()}
     fact = FactTable(name="table", attributes={name: name for name in types})
     star = Star(dimensions={}, facts={fact.name: fact}, measures={})
     catalog = Catalog(Model(sources={}, facts={}), star, {fact.table: Table(columns=types)})
     binder = ConditionBinder(catalog, _Values(query), [fact.name])
-    return [condition for text in where for condition in binder.bind(text)]
+    bound = [condition for text in where for condition in binder.bind(text)]
+    sql = " AND ".join(f"({each.sql(lambda key: identifier(key.column))})" for each in bound)
+    return RowTest(sql, [key.column for each in bound for key in each.keys])
 
 
 class _Values:

@@ -19,7 +19,12 @@ NUMBERS = FRACTIONS | {
     f"{sign}{size}" for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint", "hugeint")
 }
 
+COUNT = "count"  # the measure that any rows have
 _serial = count(1)
+
+
+def is_numeric(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
 
 
 @dataclass(frozen=True)
@@ -57,13 +62,19 @@ class Query:
         relation = self.connection.sql(self.sql)
         return {name: kind.id for name, kind in zip(relation.columns, relation.types, strict=True)}
 
+    @cached_property
+    def sql_types(self) -> dict[str, str]:
+        """Each column's type as SQL spells it: `DECIMAL(18,2)`."""
+        relation = self.connection.sql(self.sql)
+        return dict(zip(relation.columns, map(str, relation.types), strict=True))
+
     def select(self, columns: str, rest: str = "") -> "Query":
         """A query over these rows, which it knows as `lines`."""
         return replace(self, sql=f"SELECT {columns} FROM ({self.sql}) AS lines {rest}")
 
     def fetch(self) -> pa.Table:
         if self.workers:
-            return self.workers.cluster.arrow(self.sql)
+            return self.workers.cluster.relation(self.sql).to_arrow_table()
         return self.connection.sql(self.sql).to_arrow_table()
 
     def share(self, table: pa.Table) -> str:

@@ -5,10 +5,9 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import replace
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from starlode.mining.inputs.lines import NUMBERS, Lines, Query
+from starlode.mining.inputs.lines import NUMBERS, Lines, Query, is_numeric
 from starlode.warehouse.quoting import identifier
 from starlode.warehouse.text import counted
 
@@ -27,22 +26,22 @@ def warn_of_returns(lines: Lines, columns: Mapping[str, str]) -> Lines:
     rows = lines.rows
     if isinstance(rows, Query):
         numbers = [column for column in columns if rows.types[column] in NUMBERS]
-        tests = (f"count(*) FILTER ({identifier(column)} <= 0)" for column in numbers)
-        counts = (
-            [found[0].as_py() for found in rows.select(", ".join(tests)).fetch().columns] if numbers else []
-        )
     else:
-        kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
-        numbers = [column for column in columns if any(is_kind(rows[column].type) for is_kind in kinds)]
-        counts = [pc.sum(pc.less_equal(pc.sign(rows[column]), 0)).as_py() for column in numbers]
-    found = {columns[column]: count for column, count in zip(numbers, counts, strict=True) if count}
-    if not found:
+        numbers = [
+            c for c in columns if is_numeric(rows[c].type) and (pc.min(pc.sign(rows[c])).as_py() or 0) < 1
+        ]
+    if not numbers:
         return lines
-    facts = " and ".join(
-        f"{name} is zero or less in {counted(count, 'line')}" for name, count in found.items()
-    )
-    condition = shlex.quote(" and ".join(f"{name} > 0" for name in found))
+    tests = [f"{identifier(column)} <= 0" for column in numbers]
+    counting = ", ".join(f"count(*) FILTER ({test})" for test in (" OR ".join(tests), *tests))
+    total, *counts = (found[0].as_py() for found in lines.query.select(counting).fetch().columns)
+    if not total:
+        return lines
+    found = {columns[column]: count for column, count in zip(numbers, counts, strict=True) if count}
+    names = [name for name, count in found.items() if count == total][:1] or list(found)  # one, if it will do
+    condition = shlex.quote(" and ".join(f"{name} > 0" for name in names))
     note = (
-        f"Cancellations and adjustments count as purchases: {facts}. To leave them out: --where {condition}"
+        f"{' or '.join(names)} is zero or less in {counted(total, 'line')}, so cancellations may be counted"
+        f" as purchases. To leave them out: --where {condition}"
     )
     return replace(lines, notes=(*lines.notes, note))

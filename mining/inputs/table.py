@@ -30,6 +30,10 @@ def as_list(names: Any) -> list[Any]:
     )
 
 
+def texts(names: Any) -> tuple[str, ...]:
+    return tuple(map(str, as_list(names)))
+
+
 def source_of(data: Any) -> Source:
     """What `data` holds: a table of pandas, Arrow or a library that exports Arrow, or a file's path."""
     if isinstance(data, str | PathLike):
@@ -77,12 +81,17 @@ class TableSource:
             raise UsageError(f"The table has no column {name!r}.", hint=suggest(str(name), columns))
         return found[0]
 
+    def has_column(self, name: str) -> bool:
+        return name.strip().casefold() in (column.strip().casefold() for column in self.columns)
+
+    def with_index(self) -> "TableSource":
+        """With the named parts of a data frame's index as columns."""
+        if _is_data_frame(self.rows) and set(self.rows.index.names) - {None, *self.columns}:
+            return replace(self, rows=self.rows.reset_index(allow_duplicates=True))
+        return self
+
     def lines(self, names: Sequence[str], where: Sequence[str]) -> Lines:
-        source = self
-        if _is_data_frame(self.rows) and any(
-            name in self.rows.index.names for name in names if name not in self.columns
-        ):
-            source = replace(self, rows=self.rows.reset_index(allow_duplicates=True))
+        source = self if all(name in self.columns for name in names) else self.with_index()
         levels = {name: Level(str(name), (source.column(name),)) for name in names}
         sold = [
             column
@@ -90,12 +99,17 @@ class TableSource:
             if is_amount_sold(column) and source.columns.count(column) == 1
         ]
         needed = dict.fromkeys([*(level.keys[0] for level in levels.values()), *sold])
-        lines = Lines(source.select(list(needed) if not where else source.columns), levels, self.notes)
-        if where:
-            from starlode.mining.inputs.conditions import cut
-
-            lines = replace(lines, rows=cut(lines.query, where))
+        lines = replace(source.cut(list(needed), where), levels=levels)
         return warn_of_returns(lines, {column: identifier(column) for column in sold})
+
+    def cut(self, columns: Sequence[str], where: Sequence[str]) -> Lines:
+        """The rows that meet all of `where`, with at least `columns`."""
+        lines = Lines(self.select(self.columns if where else columns), {}, self.notes)
+        if not where:
+            return lines
+        from starlode.mining.inputs.conditions import row_test
+
+        return replace(lines, rows=lines.query.select("*", f"WHERE {row_test(lines.query, where).sql}"))
 
     def default_time(self, names: Sequence[str], where: Sequence[str]) -> None:
         return None

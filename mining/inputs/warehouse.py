@@ -1,16 +1,20 @@
 """The warehouse as a source of lines: the rows of one fact, with the members of the levels asked for."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import ExitStack
+from copy import copy
 from dataclasses import dataclass, replace
 
 from starlode.cube import levels as star
 from starlode.cube.binding.conditions import ConditionBinder
-from starlode.cube.bound import BoundQuery, Leaf, Sum, Value, leaves
+from starlode.cube.bound import BoundQuery, Condition, Leaf, Sum, Value, leaves
 from starlode.cube.cube import Cube
+from starlode.cube.engine import Engine
 from starlode.cube.facts import select_rows
 from starlode.cube.query import Query as CubeQuery
 from starlode.mining.inputs.lines import Level, Lines, Query
 from starlode.mining.inputs.returns import is_amount_sold, warn_of_returns
+from starlode.mining.spark.parts import Workers
 from starlode.warehouse.connection import connect
 from starlode.warehouse.errors import UsageError, suggest
 from starlode.warehouse.quoting import identifier
@@ -29,15 +33,13 @@ class _Amount:
 class WarehouseSource:
     cube: Cube
     fact: str | None = None  # by default the first that has all the levels named
+    on_spark: ExitStack | None = None  # if given, the cube's cluster reads the lines, and this frees it again
 
     def lines(self, names: Sequence[str], where: Sequence[str]) -> Lines:
         catalog = self.cube.catalog
         paths, amounts = self._resolve(names)
         fact, notes = self._choose_fact(names, where)
-        binder = ConditionBinder(catalog, self.cube.members, [fact])
-        bound = BoundQuery(
-            measures=(), conditions=tuple(part for text in where for part in binder.bind(text))
-        )
+        bound = BoundQuery(measures=(), conditions=self.conditions([fact], where))
 
         keys = star.keys_of([level for path in paths.values() for level in path])
         if amounts and (bridged := [key.owner for key in keys if self._is_many_to_many(fact, key)]):
@@ -48,7 +50,7 @@ class WarehouseSource:
         values = {
             leaf: f"_value_{n}" for n, leaf in enumerate(x for a in amounts.values() for x in leaves(a.value))
         }
-        sold = [name for name in catalog.star.facts[fact].inputs if is_amount_sold(name)]
+        sold = [name for name in catalog.star.facts[fact].inputs if self._is_sold(name)]
         rows = select_rows(
             catalog, bound, fact, keys, columns=sold, values={name: leaf for leaf, name in values.items()}
         )
@@ -68,11 +70,42 @@ class WarehouseSource:
             raise UsageError(f"The fact {fact} has no date.", hint="Say what orders its rows with --time.")
         return f"{table.date_role}.{table.links[table.date_role].grain or 'day'}"
 
+    def for_one_job(self) -> "WarehouseSource":
+        cube = copy(self.cube)
+        cube.engine = Engine(cube.extended, for_one_job=True)
+        return replace(self, cube=cube)
+
+    def conditions(self, facts: Sequence[str], where: Sequence[str]) -> tuple[Condition, ...]:
+        binder = ConditionBinder(self.cube.catalog, self.cube.members, facts)
+        return tuple(part for text in where for part in binder.bind(text))
+
+    def facts_with(self, needs: Mapping[str, Sequence[star.Key]], where: Sequence[str]) -> list[str]:
+        """The facts that have the keys of all `needs` and of `where`. Raises if there is none."""
+        catalog = self.cube.catalog
+        facts = [catalog.fact(self.fact)] if self.fact else list(catalog.star.facts)
+        tested = {text: [key for c in self.conditions(facts[:1], [text]) for key in c.keys] for text in where}
+        needs = {**needs, **tested}
+        lacking = {
+            fact: [name for name, keys in needs.items() if not all(catalog.has(fact, key) for key in keys)]
+            for fact in facts
+        }
+        nearest = min(facts, key=lambda fact: len(lacking[fact]))
+        if lacking[nearest]:
+            raise UsageError(
+                f"The fact {nearest} does not have {' or '.join(lacking[nearest])}.",
+                hint="All that is named must belong to one fact.",
+            )
+        return [fact for fact in facts if not lacking[fact]]
+
     def query(self, sql: str, tables: Collection[str]) -> Query:
         """`sql` over the star's `tables`, on a connection of its own, where a miner may keep tables too."""
+        snapshot = self.cube.extended
+        if self.on_spark is not None:
+            cluster, rows = self.cube.cluster(tables), max(snapshot.manifest.tables[t].rows for t in tables)
+            return Query(cluster.connection, sql, Workers(cluster, rows, self.on_spark))
         connection = connect()
         for table in tables:
-            connection.execute(f"CREATE VIEW {identifier(table)} AS {self.cube.extended.select(table)}")
+            connection.execute(f"CREATE VIEW {identifier(table)} AS {snapshot.select(table)}")
         return Query(connection, sql)
 
     def _resolve(self, names: Sequence[str]) -> tuple[dict[str, list[star.Level]], dict[str, _Amount]]:
@@ -98,26 +131,15 @@ class WarehouseSource:
 
     def _choose_fact(self, names: Sequence[str], where: Sequence[str]) -> tuple[str, tuple[str, ...]]:
         """The fact to read, with a note if another would have done."""
-        catalog = self.cube.catalog
         paths, amounts = self._resolve(names)
-        facts = [catalog.fact(self.fact)] if self.fact else list(catalog.star.facts)
-        binder = ConditionBinder(catalog, self.cube.members, facts[:1])
         needs = {name: path[-1].keys for name, path in paths.items()}
         needs |= {name: tuple(star.Key(x.fact, "") for x in leaves(a.value)) for name, a in amounts.items()}
-        needs |= {text: tuple(key for part in binder.bind(text) for key in part.keys) for text in where}
-        lacking = {
-            fact: [name for name, keys in needs.items() if not all(catalog.has(fact, key) for key in keys)]
-            for fact in facts
-        }
-        fit = [fact for fact in facts if not lacking[fact]]
-        if not fit:
-            nearest = min(facts, key=lambda fact: len(lacking[fact]))
-            raise UsageError(
-                f"The fact {nearest} does not have {' or '.join(lacking[nearest])}.",
-                hint="All that is named must belong to one fact.",
-            )
-        others = " or ".join(fit[1:])
-        return fit[0], (f"Mined the fact {fit[0]}. For {others}, use --fact.",) if others else ()
+        fact, *others = self.facts_with(needs, where)
+        return fact, (f"Mined the fact {fact}. For {' or '.join(others)}, use --fact.",) if others else ()
+
+    def _is_sold(self, column: str) -> bool:
+        """Only a column that is named for its measure is one that the user knows."""
+        return is_amount_sold(column) and bool(self.cube.catalog.find_measure(column))
 
     def _level(self, name: str, paths: dict[str, list[star.Level]]) -> Level:
         *ancestors, own = paths[name]

@@ -1,6 +1,6 @@
 """Rows in memory, and which of their attributes a model can use."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -55,6 +55,11 @@ class Feature:
         if len(self.members) == 1 and known == len(self.table):
             return "constant"
         return "different in most rows" if len(self.members) * _ROWS_A_MEMBER > known else None
+
+
+def filling_notes(features: Iterable[Feature]) -> list[str]:
+    filled = [each.name for each in features if each.attribute.is_number and not each.is_known.all()]
+    return [f"An empty {listed(filled)} counts as its median."] if filled else []
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ def attribute_of(catalog: Catalog, level: Level) -> Attribute:
         tuple(step.name for step in keys_of(path)),
         kind,
         is_date,
+        is_exact=catalog.type_of(key).endswith(("INT", "INTEGER")),
         order=catalog.order_of(key),
         above=tuple(step.name for step in path[:-1]),
         group=level.owner,

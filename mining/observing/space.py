@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from starlode.cube.binding.measures import split_alias
 from starlode.cube.bound import Measure, is_additive, leaves
 from starlode.mining.analysis import listed, spoken
-from starlode.mining.inputs.lines import Lines
-from starlode.mining.inputs.table import TableSource, as_list, source_of
+from starlode.mining.inputs.lines import Lines, is_numeric
+from starlode.mining.inputs.table import TableSource, source_of, texts
 from starlode.mining.observing.attributes import Attribute, Observations, Select, kind_of
 from starlode.warehouse.errors import UsageError
 from starlode.warehouse.results.result import Field
@@ -107,15 +107,12 @@ class Space(Protocol):
     ) -> Timeline: ...
 
 
-def texts(names: Any) -> tuple[str, ...]:
-    return tuple(map(str, as_list(names)))
-
-
 def too_many_members(names: Sequence[str]) -> list[str]:
     return [f"Left out {listed(names)}, for having so many members. Name a level to use it."] if names else []
 
 
-def space_of(data: Any) -> Space:
+def space_of(data: Any, *, many_scans: bool = False) -> Space:
+    """With `many_scans`, the warehouse is read in the way that suits a scan for each dimension."""
     source = source_of(data)
     if isinstance(source, TableSource):
         from starlode.mining.observing.table import TableSpace
@@ -125,7 +122,7 @@ def space_of(data: Any) -> Space:
     from starlode.mining.observing.warehouse import CubeSpace
 
     assert isinstance(source, WarehouseSource)
-    return CubeSpace(source)
+    return CubeSpace(source.for_one_job() if many_scans else source)
 
 
 def observe(
@@ -176,9 +173,8 @@ def select_from(table: pa.Table) -> Select:
 
 def _of_measure(measure: Measure, formula: str, table: pa.Table) -> Attribute:
     held = table.schema.field(measure.name).type
-    is_number = pa.types.is_integer(held) or pa.types.is_floating(held) or pa.types.is_decimal(held)
     kind, is_date = kind_of(
-        "", "DOUBLE" if is_number else "DATE" if pa.types.is_temporal(held) else "VARCHAR"
+        "", "DOUBLE" if is_numeric(held) else "DATE" if pa.types.is_temporal(held) else "VARCHAR"
     )
     return Attribute(
         measure.name,

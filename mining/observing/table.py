@@ -18,9 +18,9 @@ from starlode.cube.bound import Leaf
 from starlode.cube.functions import aggregate
 from starlode.cube.rendering.values import formula_sql
 from starlode.mining.analysis import listed
-from starlode.mining.cubing.table_measures import TableMeasures
-from starlode.mining.inputs.conditions import admits
+from starlode.mining.inputs.conditions import RowTest, row_test
 from starlode.mining.inputs.lines import Lines, Query
+from starlode.mining.inputs.measures import TableMeasures
 from starlode.mining.inputs.table import TableSource
 from starlode.mining.observing.attributes import Attribute, Observations, kind_of
 from starlode.mining.observing.space import MAX_MEMBERS, Axis, Cells, Slice, Split, Timeline, too_many_members
@@ -43,8 +43,7 @@ class TableSpace:
 
     @classmethod
     def of(cls, source: TableSource) -> "TableSpace":
-        if hasattr(source.rows, "reset_index") and set(source.rows.index.names) - {None, *source.columns}:
-            source = replace(source, rows=source.rows.reset_index(allow_duplicates=True))
+        source = source.with_index()
         folded = [name.casefold() for name in source.columns]
         if twice := [name for name in source.columns if folded.count(name.casefold()) > 1]:
             raise UsageError(
@@ -53,8 +52,7 @@ class TableSpace:
         if not folded:
             raise UsageError("The table has no columns.")
         query = Lines(_with_plain_dates(source), {}).query
-        relation = query.connection.sql(query.sql)
-        types = dict(zip(relation.columns, map(str, relation.types), strict=True))
+        types = query.sql_types
         as_text = [name for name, kind in types.items() if kind.endswith("]") or kind.startswith(_NOT_SCALAR)]
         if as_text:
             casts = ", ".join(f"CAST({name} AS VARCHAR) AS {name}" for name in map(identifier, as_text))
@@ -66,7 +64,7 @@ class TableSpace:
         return Attribute(column, (column,), *kind_of(column, self.types[column]), group=column)
 
     def has_column(self, name: str) -> bool:
-        return name.strip().casefold() in (column.strip().casefold() for column in self.types)
+        return self.source.has_column(name)
 
     def feature(self, name: str, by: Sequence[str]) -> Attribute | None:
         """Beside `by`, a column of amounts stands for its sum."""
@@ -214,20 +212,17 @@ class TableSpace:
         return f"CAST(lines.{identifier(column)} AS {'DATE' if self.level(column).is_date else 'VARCHAR'})"
 
     def tested(self, conditions: Sequence[str]) -> set[str]:
-        return {column for text in conditions for column in self._test(text)[1]}
+        return {column for text in conditions for column in self._test(text).columns}
 
-    def _test(self, condition: str) -> tuple[str, list[str]]:
-        """Its SQL, and the columns that it reads."""
-        if period := self._period(condition):
-            column, (first, last) = period
-            return f"{self._day(column)} BETWEEN {literal(first)} AND {literal(last)}", [column]
-        bound = admits(self.query, [condition])
-        sql = " AND ".join(f"({each.sql(lambda key: identifier(key.column))})" for each in bound)
-        return sql, [key.column for each in bound for key in each.keys]
+    def _test(self, condition: str) -> RowTest:
+        if not (period := self._period(condition)):
+            return row_test(self.query, [condition])
+        column, (first, last) = period
+        return RowTest(f"{self._day(column)} BETWEEN {literal(first)} AND {literal(last)}", [column])
 
     def _cut(self, cut: Slice) -> Query:
         def test(texts: Sequence[str]) -> str:
-            return " AND ".join(self._test(text)[0] for text in texts)
+            return " AND ".join(self._test(text).sql for text in texts)
 
         tests = [test(cut.where), f"({test(cut.without)}) IS NOT TRUE" if cut.without else ""]
         return (

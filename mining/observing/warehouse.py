@@ -9,7 +9,6 @@ import msgspec
 
 from starlode.cube import periods
 from starlode.cube.binding.bind import bind_axes
-from starlode.cube.binding.conditions import ConditionBinder
 from starlode.cube.binding.measures import facts_of, parse_measure
 from starlode.cube.bound import BoundQuery, Condition, Leaf, Measure, Value, leaves
 from starlode.cube.facts import select_rows
@@ -31,7 +30,6 @@ class CubeSpace:
     def __init__(self, source: WarehouseSource) -> None:
         self._cube, self._catalog = source.cube, source.cube.catalog
         self._source = source
-        self._scanners: dict[str, duckdb.DuckDBPyConnection] = {}
         self._fact = self._catalog.fact(source.fact) if source.fact else None
 
     def level(self, name: str) -> Attribute:
@@ -200,12 +198,7 @@ class CubeSpace:
             f", {row_value(value, names)} AS {identifier(name)}" for name, value in amounts.items()
         )
         sql = f"SELECT {columns} FROM (SELECT *{sums} FROM ({rows.sql})) AS lines {rest}"
-        if len(rows.tables) > 1:
-            return self._cube.engine.relation(sql, rows.tables)
-        # The engine has nothing to add to a bare scan, and after many would copy the fact into memory.
-        if fact not in self._scanners:
-            self._scanners[fact] = self._source.query(sql, rows.tables).connection
-        return self._scanners[fact].sql(sql)
+        return self._cube.engine.relation(sql, rows.tables)
 
     def _of_rows(self, name: str) -> tuple[Attribute, Value | None]:
         catalog = self._catalog
@@ -245,22 +238,11 @@ class CubeSpace:
         return facts or self._cube.bind(Query(measures=(measure,))).facts
 
     def _choose_fact(self, keys: Sequence[Key], cut: Slice) -> str:
-        facts = [self._fact] if self._fact else list(self._catalog.star.facts)
-        keys = [*keys, *(key for condition in self._bind(facts[:1], cut) for key in condition.keys)]
-        for fact in facts:
-            if all(self._catalog.has(fact, key) for key in keys):
-                return fact
-        lacking = dict.fromkeys(key.name.rstrip(".") for key in keys if not self._catalog.has(facts[0], key))
-        raise UsageError(
-            f"The fact {facts[0]} does not have {' or '.join(lacking)}.",
-            hint="All that is named must belong to one fact.",
-        )
+        needs = {key.name.rstrip("."): [key] for key in keys}
+        return self._source.facts_with(needs, (*cut.where, *cut.without))[0]
 
     def _bind(self, facts: Sequence[str], cut: Slice) -> tuple[Condition, ...]:
-        binder = ConditionBinder(self._catalog, self._cube.members, facts)
-        where, without = (
-            [each for text in texts for each in binder.bind(text)] for texts in (cut.where, cut.without)
-        )
+        where, without = (list(self._source.conditions(facts, texts)) for texts in (cut.where, cut.without))
         if without:
             parts = [part for each in without for part in (" AND ", "(", *each.parts, ")")]
             tables = tuple(table for each in without for table in each.tables)

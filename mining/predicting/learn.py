@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from starlode.mining.analysis import Analysis, check_choice, check_seed, listed, number, spoken, tabulate_rows
-from starlode.mining.observing.features import Feature, Sample
+from starlode.mining.observing.features import Feature, Sample, filling_notes
 from starlode.mining.observing.space import Slice, observe, space_of
 from starlode.mining.observing.values import Array
 from starlode.mining.predicting import layout
@@ -38,14 +38,14 @@ _DEPTHS = {"tree": 4, "rules": 3}
 class Task:
     command: str  # classify or regress
     features: tuple[str, ...]
-    target: str | None
     by: tuple[str, ...]
     cut: Slice
-    method: str | None
-    depth: int | None
-    seed: int
-    save_model: Path | None
-    show: str | None
+    target: str | None = None
+    method: str | None = None
+    depth: int | None = None
+    seed: int = 0
+    save_model: Path | None = None
+    show: str | None = None
 
     @property
     def is_class(self) -> bool:
@@ -233,9 +233,7 @@ def _gaps(sample: Sample, target: Feature, features: Sequence[Feature]) -> list[
         notes.append(
             f"Scored, but learnt nothing from, {counted(unlabelled, sample.rows.noun)} without {target.name}."
         )
-    if filled := [each.name for each in features if each.attribute.is_number and not each.is_known.all()]:
-        notes.append(f"An empty {listed(filled)} counts as its median.")
-    return notes
+    return notes + filling_notes(features)
 
 
 def _quality(tested: HeldOut, count: int, noun: str) -> str:

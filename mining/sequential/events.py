@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from starlode.mining.inputs.codes import MISSING, encode
 from starlode.mining.inputs.items import Coded
-from starlode.mining.inputs.lines import Level
+from starlode.mining.inputs.lines import Level, is_numeric
 from starlode.mining.kernels import Array
 from starlode.mining.lists import group, starts_of
 from starlode.warehouse.errors import UsageError
@@ -87,7 +87,7 @@ def _as_numbers(values: pa.Array, name: str) -> tuple[Array, float | None]:
     kind = values.type
     if not len(values):
         return np.empty(0), 1.0
-    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+    if is_numeric(kind):
         if pa.types.is_integer(kind) and max(map(abs, pc.min_max(values).as_py().values())) >= 2**53:
             return np.asarray(pc.rank(values), float), None  # as floats, neighbours would merge
         return np.asarray(values.cast(pa.float64())), 1.0

@@ -74,6 +74,18 @@ def test_odd_columns_are_profiled_for_what_they_are():
     assert mining.profile(table[:0]).to_pandas()["count"].sum() == 0
 
 
+def test_a_weight_cannot_be_negative():
+    with pytest.raises(DataError, match="weight is negative in 1 row"):
+        mining.profile(pd.DataFrame({"amount": [1, 2, 3], "weight": [5, 0, -4]}), weight="weight")
+
+
+def test_a_contrast_keeps_the_digits_of_a_small_spread_about_a_large_mean():
+    table = sales(0).assign(amount=lambda t: 1e12 + t.weight + (t.half == "first"))
+    [row] = mining.contrast(table, "amount", slice="half=first").to_arrow().to_pylist()
+    sides = (table.amount - 1e12).groupby(table.half)
+    assert row["effect"] == pytest.approx(-sides.mean().diff().iloc[1] / sides.var().mean() ** 0.5, rel=1e-3)
+
+
 def test_a_contrast_finds_what_was_planted():
     table = sales(2)
     is_web = table.channel == "web"

@@ -82,6 +82,20 @@ def test_the_target_by_another_name_is_refused():
     assert "cents" not in mining.regress(table, target="a").features
 
 
+@pytest.mark.parametrize("formula", ["a + b", "a - b", "a * b", "a / b"])
+def test_a_target_that_is_made_of_its_features_is_refused(formula):
+    table = noise(0).assign(a=lambda t: (t.a * 90).round(2), b=lambda t: (t.b * 40 + 200).round(2))
+    table = table.assign(total=table.eval(formula).round(4))
+    with pytest.raises(UsageError, match="a is a term of total and b is a term of total"):
+        mining.regress(table, "a", "b", "c", target="total")
+    assert mining.regress(table, target="total").features == ("c", "colour", "label")
+
+
+def test_other_exact_coefficients_are_learnt():
+    terms = mining.regress(noise(0).eval("y = 3 * a - b"), "a", "b", target="y").rows()
+    assert [row[1] for row in terms[:2]] == pytest.approx([3, -1])
+
+
 def test_hopeless_data_gets_a_clear_message(tmp_path):
     table = noise(0)
     with pytest.raises(DataError, match="label is always x"):

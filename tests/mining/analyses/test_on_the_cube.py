@@ -98,6 +98,12 @@ def test_a_contrast_is_told_at_the_highest_level_and_why_matches_queries(wh, cap
     )
 
 
+def test_a_slice_on_a_measure_is_told_the_column_that_works(wh):
+    with pytest.raises(UsageError, match=r"in each row, write sales\.revenue"):
+        wh.mine.contrast(slice="revenue>50")
+    assert "Compared 601 rows" in wh.mine.contrast(slice="sales.revenue>50").notes[-1]
+
+
 def test_why_keeps_the_rest_of_a_slice_and_takes_an_open_range(wh):
     months = wh.query("revenue", by="date.month", where="channel=web").rows()
     _, before, after = (revenue for _, revenue in months)

@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from starlode.cube.binding.measures import arithmetic, split_alias
 from starlode.cube.bound import Leaf, Measure, Operation, Value, is_additive
-from starlode.mining.cubing.question import COUNT
+from starlode.mining.inputs.lines import COUNT
 from starlode.mining.inputs.table import TableSource
 from starlode.warehouse.errors import UsageError
 from starlode.warehouse.expressions import column_name
@@ -28,7 +28,7 @@ class TableMeasures:
 
     def measure(self, text: str) -> Measure:
         name = text = text.strip()
-        if self._is_column(text):
+        if self._source.has_column(text):
             name = self._source.column(text) if text.casefold() != COUNT else COUNT
         else:
             text, alias = split_alias(text)
@@ -38,16 +38,13 @@ class TableMeasures:
         return Measure(name, value)
 
     def value(self, text: str) -> Value:
-        is_name = self._is_column(text) or text.strip().casefold() in self._named
+        is_name = self._source.has_column(text) or text.strip().casefold() in self._named
         return self._bind(
             f.MeasureName(text.strip())
             if is_name
             else parse_formula(text, partial(read_call, self._aggregate)),
             text,
         )
-
-    def _is_column(self, text: str) -> bool:
-        return text.strip().casefold() in (column.strip().casefold() for column in self._source.columns)
 
     def _bind(self, formula: f.Formula, text: str) -> Value:
         match formula:
