@@ -7,6 +7,7 @@
     superseded  gone for as long as the key stands by which a later row took its place
 """
 
+from collections.abc import Collection
 from typing import Literal
 
 import msgspec
@@ -15,7 +16,7 @@ from starlode.etl.feed import Feed
 from starlode.etl.lineage import LINEAGE, copy_table, own_columns
 from starlode.etl.rows import named, union, with_ids, without_ids
 from starlode.etl.run import Run
-from starlode.warehouse.quoting import identifier, literal
+from starlode.warehouse.quoting import identifier, literal, literals
 from starlode.warehouse.store.manifest import Table
 
 Fate = Literal["kept", "deleted", "superseded"]
@@ -55,18 +56,29 @@ class Copy:
     def departed(self) -> str | None:
         return self._departed_ids("TRUE")
 
+    @property
+    def left(self) -> str | None:
+        """The ids of the rows that their files no longer have. One that is superseded may still be there."""
+        return self._departed_ids("_fate <> 'superseded'")
+
+    def of_series(self, rows: str, series: Collection[int | None]) -> str:
+        readings = self._run.sources[self.source].readings
+        files = [number for number, reading in enumerate(readings) if reading.series in series]
+        return f"FROM ({rows}) WHERE _file IN ({literals(files)})"
+
     def widen(self, columns: dict[str, str]) -> None:
         """Take on these columns. The stored files need no change: they are cast as they are read."""
         self._table = msgspec.structs.replace(self._table, columns=columns | LINEAGE)
 
     def reshape(self, columns: dict[str, str]) -> None:
         """Rewrite the copy with other columns, after a change in how the source is read."""
-        old = self.columns
-        values = {
-            name: f"TRY_CAST({identifier(name) if name in old else 'NULL'} AS {kind})"
-            for name, kind in columns.items()
-        }
-        rows = f"SELECT {named(values)}, {', '.join(LINEAGE)} FROM ({self.log})"
+        old, rows, values = self.columns, self.log, {}
+        for number, (name, kind) in enumerate(columns.items()):
+            values[name] = identifier(name) if name in old else f"CAST(NULL AS {kind})"
+            if old.get(name, kind) != kind:
+                values[name], converted = f"_value_{number}", f"TRY_CAST({identifier(name)} AS {kind})"
+                rows = self._run.engine.extended(rows, [name], {values[name]: converted})
+        rows = f"SELECT {named(values)}, {', '.join(LINEAGE)} FROM ({rows})"
         self._table = self._run.append(copy_table(self.source), Table(columns=columns | LINEAGE), rows)
         self.reshaped = True
 

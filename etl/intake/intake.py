@@ -10,9 +10,9 @@ from starlode.etl.feed import Feed, find_column
 from starlode.etl.intake.absorb import Delivery, absorb
 from starlode.etl.intake.copy import Copy
 from starlode.etl.intake.readers import feeds_a_fact, matches_by_key
+from starlode.etl.intake.returns import guard_twins
 from starlode.etl.intake.supersede import reconsider, supersede
 from starlode.etl.intake.survey import Survey
-from starlode.etl.intake.twins import guard_twins
 from starlode.etl.lineage import row_id, stored_columns
 from starlode.etl.reading import Batch, Pinned, Reader
 from starlode.etl.rejects import Rejects
@@ -94,7 +94,8 @@ class _Intake:
         for how in dict.fromkeys(how for how in ways if how != "Parquet"):  # which leaves nothing to guess
             which = "" if len(set(ways)) == 1 else f"{counted(ways.count(how), 'file')} "
             run.summaries[name].notes.append(f"{which}read as {how}")
-        self._absorb(batch, readings, replaced)
+        rewritten = [reading.series for reading in readings if reading.name in survey.rewritten]
+        self._absorb(batch, readings, replaced, rewritten=rewritten)
         if name in run.remote_sources:  # a cluster has read them in place until now
             survey.check_unchanged()
 
@@ -138,6 +139,7 @@ class _Intake:
         readings: Sequence[Reading],
         replaced: Sequence[int] = (),
         cursor: str | None = None,
+        rewritten: Sequence[int] = (),
     ) -> None:
         run, name, copy = self._run, self._name, self._copy
         summary, earlier = run.summaries[name], run.sources[name].readings
@@ -156,7 +158,9 @@ class _Intake:
         run.update_source(name, readings=earlier)
         renamed = named(dict(zip(columns, map(identifier, batch.columns), strict=True)))
         rows = f"SELECT {renamed}, _file, _row FROM {batch.relation}"
-        absorb(run, copy, Delivery(rows, batch.rows, readings, frozenset(replaced), cursor))
+        absorb(
+            run, copy, Delivery(rows, batch.rows, readings, frozenset(replaced), cursor, frozenset(rewritten))
+        )
         batch.close()
 
     def _without_dropped(self, columns: dict[str, str]) -> dict[str, str]:
@@ -178,7 +182,10 @@ class _Intake:
             fits = (
                 f"TRY_CAST(TRY_CAST({name} AS {columns[column]}) AS {kind})" if column in columns else "NULL"
             )
-            if lost := run.count(f"FROM ({only_here}) WHERE {name} IS DISTINCT FROM {fits}"):
+            judged = run.engine.extended(
+                only_here, [column], {"_stays": f"{name} IS NOT DISTINCT FROM {fits}"}
+            )
+            if lost := run.count(f"FROM ({judged}) WHERE NOT _stays"):
                 cost = f"{counted(lost, 'value')} of {self._name}.{column} that cannot be read again"
                 discarding(run, ("sources", self._name), [cost])
         if columns != copy.columns:

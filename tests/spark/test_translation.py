@@ -103,6 +103,7 @@ QUERIES = [
     "SELECT id, unnest(generate_series(x_integer, x_bigint)) AS n, (SELECT max(id) FROM t) FROM t",
     "SELECT x_double, id FROM t ORDER BY ALL LIMIT 7 OFFSET 50",
     "SELECT x_date, list_sort(list(x_integer)), list_sort(list({a: id % 3, b: id})) FROM t GROUP BY ALL",
+    "SELECT row_number() OVER () FROM t",
     "SELECT id, file_index, file_row_number FROM read_parquet(PATH)",
     "SELECT DISTINCT x_varchar, filename, file_row_number % 2 FROM read_parquet(PATH, filename = true,"
     " file_row_number = true)",
@@ -148,7 +149,7 @@ def examples():
                     kinds = TRIED.get(found[1])
                     return f"x{'2' if found[2] else ''}_{kinds[turn % len(kinds)]}" if kinds else "2"
 
-                is_window = rule.startswith(("row_number", "rank", "dense_rank", "lead", "lag"))
+                is_window = rule.startswith(("row_number", "rank", "dense_rank", "lead", "lag", "first"))
                 yield operand.sub(column, rule) + (" OVER (ORDER BY x_date, id)" if is_window else "")
 
 

@@ -180,7 +180,7 @@ _AGGREGATES = {
 
 _WINDOWS = {
     **{f"{name}()": f"{name}(){{over}}" for name in ("row_number", "rank", "dense_rank")},
-    **{f"{name}(value)": f"{name}({{value}}){{over}}" for name in ("lead", "lag")},
+    **{f"{name}(value)": f"{name}({{value}}){{over}}" for name in ("lead", "lag", "first_value")},
 }
 
 RULES = _LOGIC | _ARITHMETIC | _TEXT | _DATES | _LISTS | _AGGREGATES | _WINDOWS

@@ -187,6 +187,8 @@ class Values:
         clauses = [f"PARTITION BY {', '.join(keys)}"] if keys else []
         if order := node.args.get("order"):
             clauses.append(f"ORDER BY {', '.join(map(self.ordered, order.expressions))}")
+        elif isinstance(node.this, exp.RowNumber):  # Spark wants an order: that in which the rows come
+            clauses.append("ORDER BY monotonically_increasing_id()")
         if frame := node.args.get("spec"):
             if frame.args.get("exclude") or frame.find(exp.Column):
                 raise UntranslatableError(shown(node))
