@@ -98,8 +98,22 @@ def _quantiles(query: Query, column: str, bands: int) -> list[Decimal]:
     number = identifier(column)
     # Nudged up, so that of 1, 2, 3 and 4 the upper half starts at 3.
     shares = [0.0, *(band / bands + 1e-12 for band in range(1, bands))]
-    found = query.select(f"quantile_disc({number}, {shares})::VARCHAR[]", f"WHERE isfinite({number}::DOUBLE)")
+    finite = query.select(f"{number} AS value", f"WHERE isfinite({number}::DOUBLE)")
+    if query.workers:
+        starts = query.share(_band_starts(finite, bands).fetch())
+        found = Query(query.connection, f"SELECT list(value::VARCHAR) FROM {starts}")
+    else:
+        found = finite.select(f"quantile_disc(value, {shares})::VARCHAR[]")
     return sorted({Decimal(value) for value in found.fetch()[0][0].as_py() or ()})[1:]
+
+
+def _band_starts(values: Query, bands: int) -> Query:
+    """The same values by running counts, since Spark's own quantiles are doubles."""
+    running = values.select("value, count(*) AS own", "GROUP BY value").select(
+        "*, (sum(own) OVER (ORDER BY value))::BIGINT AS upto, (sum(own) OVER ())::BIGINT AS total"
+    )
+    before, after = (f"({rows} * {bands} + total - 1) // total" for rows in ("(upto - own)", "upto"))
+    return running.select("value", f"WHERE {before} < {after}")
 
 
 def _wordings(name: str, edges: Sequence[str]) -> tuple[str, ...]:

@@ -47,11 +47,12 @@ class Workers:
 
     cluster: "Cluster"
     rows: int
-    cleanup: ExitStack
+    cleanup: ExitStack  # which frees the parts, in the workers' memory or on their disks
 
     def parts(self, copies: int = 1) -> int:
         """Enough to keep every core busy, and to keep each small if the rows come in so many `copies`."""
-        return max(self.cluster.cores, math.ceil(self.rows * copies / _ROWS_A_PART))
+        least = int(self.cluster.session.conf.get("spark.sql.shuffle.partitions") or 1)
+        return max(least, math.ceil(self.rows * copies / _ROWS_A_PART))
 
     def split(
         self, query: "Query", build: Callable[[pa.Table], T], together: Sequence[str] = ()
@@ -61,20 +62,17 @@ class Workers:
         columns = [f"column_{place}" for place in range(empty.num_columns)]  # Spark reads a dot as a path
         routes = [f"route_{place}" for place in range(len(together))]
         routed = query.select(", ".join(["*", *map("{} AS {}".format, together, routes)]))
-        frame = self.cluster.frame(routed.sql).toDF(*columns, *routes).repartition(self.parts(), *routes)
+        count = self.parts()
+        frame = self.cluster.frame(routed.sql).toDF(*columns, *routes).repartition(count, *routes)
 
         def read(batches: Batches) -> Iterator[tuple[int, T]]:
             if held := list(batches):
                 rows = pa.Table.from_batches(held).rename_columns(empty.column_names)
                 yield 0, build(rows.cast(empty.schema))
 
-        kept = self.kept(_apply(frame.select(*columns), read))
-        return Parts(self, kept, self.parts(), itemgetter(0), lambda: [build(empty)])
-
-    def kept(self, frame: "DataFrame") -> "DataFrame":
-        """The same frame, held in the workers' memory or on their disks until the question is answered."""
-        self.cleanup.callback(frame.unpersist)
-        return frame.persist()
+        kept = _apply(frame.select(*columns), read).persist()
+        self.cleanup.callback(kept.unpersist)
+        return Parts(self, kept, count, itemgetter(0), lambda: [build(empty)])
 
 
 @dataclass(frozen=True)

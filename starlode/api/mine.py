@@ -1,20 +1,24 @@
 """`wh.mine`: the miners of `starlode.mining`, reading the warehouse."""
 
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, cast
 
 from starlode import mining
+from starlode.warehouse.errors import UsageError
 from starlode.warehouse.results.result import Result
 
 if TYPE_CHECKING:
     from starlode.api.warehouse import Warehouse
     from starlode.mining.analysis import Analysis
 
+_ON_SPARK = ("itemsets", "rules", "iceberg")
+
 
 class Mine:
     """Each method takes the options of the like-named function in `starlode.mining`, with levels for columns.
 
     `fact=NAME` chooses among facts that all have those levels. `save=NAME` keeps the result as
-    a table that SQL can read.
+    a table that SQL can read. Where the engine is Spark, `itemsets`, `rules` and `iceberg` run there.
     """
 
     def __init__(self, warehouse: "Warehouse") -> None:
@@ -95,8 +99,13 @@ class Mine:
         cube = self._warehouse.cube()
         if save is not None:
             check_table_name(cube.snapshot, save)
-        source = WarehouseSource(cube, fact) if data is None else data
-        result: Result = miner(source, *arguments, **options)
+        with ExitStack() as cleanup:
+            source = WarehouseSource(cube, fact) if data is None else data
+            if data is None and cube.spark and method in _ON_SPARK:
+                _check_for_spark(options)
+                cleanup.enter_context(cube.cluster(()).running())
+                source = WarehouseSource(cube, fact, on_spark=cleanup)
+            result: Result = miner(source, *arguments, **options)
         if save is not None:
             given = [
                 *map(repr, arguments),
@@ -105,3 +114,13 @@ class Mine:
             call = f"mine.{method}({', '.join(given)})"
             result.notes += (keep(self._warehouse.store, cube, save, result, call),)
         return result
+
+
+def _check_for_spark(options: dict[str, Any]) -> None:
+    """These options need the baskets on this machine."""
+    for name, default in (("method", "auto"), ("show_candidates", False), ("drill_through", None)):
+        if options.get(name, default) != default:
+            raise UsageError(
+                f"--{name.replace('_', '-')} does not run on Spark.",
+                hint="Leave it out, or use --engine duckdb.",
+            )

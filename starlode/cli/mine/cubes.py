@@ -6,7 +6,7 @@ import typer
 
 from starlode.cli.groups import group
 from starlode.cli.mine.method import INPUT, THRESHOLDS, Method, MinSupport, result_limit
-from starlode.cli.options import Texts, flag, option
+from starlode.cli.options import Engine, Texts, flag, option
 
 _CELLS, _PAIRS = "Which cells", "Which pairs"
 
@@ -43,6 +43,7 @@ class Iceberg(_Cells):
     measures: Annotated[
         Texts, typer.Argument(metavar="MEASURE", help="Measures or formulas to show beside the count.")
     ] = None
+    engine: Engine = None
     closed: Annotated[bool, flag("--closed", "Only those that lose rows in every drill-down.", _CELLS)] = (
         False
     )

@@ -15,6 +15,7 @@ from starlode.cli.groups import group, spread
 from starlode.cli.options import Reading, Where, option
 from starlode.cli.output import Rows
 from starlode.warehouse.errors import UsageError
+from starlode.warehouse.model.engine import DUCKDB
 from starlode.warehouse.results.result import Result
 
 INPUT, THRESHOLDS = "What to mine", "Thresholds"
@@ -51,8 +52,13 @@ class Method:
         arguments = [first] if isinstance(first, str) else first
         if file is not None and ("fact" in given or reading.snapshot is not None):
             raise UsageError("A file has no facts or snapshots.", hint="Leave out --fact and --snapshot.")
+        engine = given.pop("engine", None)
+        if file is not None and engine is not None and engine.lower() != DUCKDB:
+            raise UsageError(
+                "A file is mined on this machine.", hint="Leave out --engine, or load the file first."
+            )
         if file is None or self.save is not None:
-            return reading.open_to_ask().mine.run(self.miner(), *arguments, data=file, **given)
+            return reading.open_to_ask(engine).mine.run(self.miner(), *arguments, data=file, **given)
         result: Result = getattr(mining, self.miner())(file, *arguments, **given)
         return result
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from starlode.cli.groups import group
 from starlode.cli.mine.method import INPUT, THRESHOLDS, Fact, Method, MinSupport, from_file, result_limit
-from starlode.cli.options import Texts, flag, option
+from starlode.cli.options import Engine, Texts, flag, option
 from starlode.cli.output import OUTPUT, Rows, RowsAndChart
 from starlode.warehouse.results.result import Result
 
@@ -50,6 +50,7 @@ class _InBaskets(_Frequent):
         Literal["auto", "memory", "apriori"] | None,
         option(None, "apriori runs in SQL; auto, the default, takes it for baskets larger than memory."),
     ] = None
+    engine: Engine = None
 
 
 @group
