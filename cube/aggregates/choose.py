@@ -22,13 +22,14 @@ from starlode.cube.aggregates.stored import Grain
 from starlode.cube.aggregates.workload import Workload
 
 MAX_AGGREGATES = 40  # of one fact
-MAX_SCANS = 10  # of the fact, by one load
+MAX_SCANS = 10  # of the fact, by one load, beside that for `_trends`
 
 _FACT_COST = 3  # of a fact's row beside an aggregate's: it is read from Parquet, and joined
 _LEAST_GAIN = 3  # an aggregate has so many times fewer rows than its fact
 _LEAST_BENEFIT = 0.003
 _SCAN_PRICES = (1 / 8, 1 / 2, 4)  # in budgets. Which is right depends on whether room or scans run out.
 _WIDE_SHARE = 0.9  # of the budget
+_TRENDS_SHARE = 0.005  # of the fact's rows
 _GROWN = 1500
 _TRIES = 16
 
@@ -61,7 +62,26 @@ def choose(workload: Workload, sizes: Sizes, space: Space) -> list[Grain]:
     for doubted in best.wide:
         other = best_from([index for index in best.wide if index != doubted])
         best = other if other.cost < best.cost else best
-    return [search.grains[index] for index in (*best.wide, *best.narrow)]
+    wide, narrow = ([search.grains[index] for index in part] for part in (best.wide, best.narrow))
+    return [*wide, *_trends(sizes, [*space.declared, *wide, *narrow]), *narrow]
+
+
+def _trends(sizes: Sizes, chosen: Collection[Grain]) -> list[Grain]:
+    """One small aggregate more, by month and the levels of fewest members that none has by month.
+
+    Each such level is too seldom asked for to win a scan, but a dashboard has one or another of them.
+    """
+    lattice = sizes.lattice
+    if (month := f"{lattice.table.date_role}.month") not in lattice.coordinates:
+        return []
+    grain = monthly = lattice.grain([month])
+    for name in sorted(lattice.coordinates, key=sizes.members.__getitem__):
+        level = lattice.coordinates[name]
+        is_date = level.link is not None and lattice.catalog.is_calendar(level.link.role)
+        is_lacking = not is_date and not any(monthly | level.grain <= other for other in chosen)
+        if is_lacking and sizes.rows(grain | level.grain) <= sizes.fact_rows * _TRENDS_SHARE:
+            grain |= level.grain
+    return [] if grain == monthly else [grain]
 
 
 class _Search:

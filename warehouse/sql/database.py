@@ -33,6 +33,9 @@ class Database:
         statements = [
             *(f"CREATE VIEW {identifier(name)} AS {select}" for name, select in views.items()),
             f"SET GLOBAL TimeZone = {literal(snapshot.manifest.model.time_zone)}",
+            # Parquet gives DuckDB no count of distinct keys, so it takes a fact that it has joined to one
+            # dimension for small, and would hash the fact to join the next: up to eight times the time.
+            "SET disabled_optimizers = 'build_side_probe_side'",
             f"SET allowed_paths = {literal(sorted({*map(str, paths), *map(file_pattern, paths)}))}",
             f"SET allowed_directories = {literal([private_folder()])}",  # where results are written out
             "SET enable_external_access = false",
