@@ -18,6 +18,7 @@ from starlode.warehouse.quoting import identifier
 
 _SAMPLE_ROWS = 30_000
 _PAIRS = 3_000
+_FIRST_PAIRS = 100  # enough to drop most columns of a wide table before the other pairs are compared
 _BEYOND_CHANCE = 6.0  # as the logarithm of the odds: about 400 to 1
 
 
@@ -49,6 +50,7 @@ class Dependencies:
     def __init__(self, connection: Connection, relation: str, profiles: Mapping[str, Profile]) -> None:
         self._connection, self._relation = connection, relation
         self._profiles = {name: values for name, values in profiles.items() if values.distinct}
+        self._chances = np.array([1 - v.concentration for v in self._profiles.values()])  # that rows differ
         self._found: dict[str, dict[str, Dependency]] = {}
         self._sample: tuple[npt.NDArray[np.uint64], np.uint64] | None = None
 
@@ -70,11 +72,13 @@ class Dependencies:
         order = np.argsort(keys, kind="stable")
         pairs = np.flatnonzero((keys[order[1:]] == keys[order[:-1]]) & (keys[order[1:]] != empty))
         pairs = pairs[:: len(pairs) // _PAIRS + 1]
-        differing = (hashes[order[pairs]] != hashes[order[pairs + 1]]).sum(axis=0)
+        ones, others = order[pairs], order[pairs + 1]
+        step = len(pairs) // _FIRST_PAIRS + 1
+        differing = (hashes[ones[::step]] != hashes[others[::step]]).sum(axis=0)
+        left = np.flatnonzero(differing <= np.maximum(40, 0.8 * len(ones[::step]) * self._chances))
+        differing = (hashes[np.ix_(ones, left)] != hashes[np.ix_(others, left)]).sum(axis=0)
         return [
-            name
-            for name, count in zip(names, differing, strict=True)
-            if name != key and count <= len(pairs) * (1 - self._profiles[name].concentration) / 2
+            names[at] for at in left[differing <= len(pairs) * self._chances[left] / 2] if names[at] != key
         ]
 
     def _hashes(self) -> tuple[npt.NDArray[np.uint64], np.uint64]:

@@ -1,6 +1,7 @@
 """`starlode init`."""
 
 import shlex
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import typer
@@ -10,6 +11,8 @@ from starlode.cli.options import HERE, Project
 from starlode.warehouse.errors import UsageError
 from starlode.warehouse.model.model import MODEL_FILE
 from starlode.warehouse.progress import note
+
+_NAMES_SHOWN = 12
 
 
 def init(
@@ -43,15 +46,20 @@ def init(
         return
     note(f"Drafted {project / MODEL_FILE}.")
     for fact, measures in draft.measures.items():
-        note(f"  fact {fact}: {', '.join(measures)}")
+        note(f"  fact {fact}: {_some(measures)}")
     if draft.dimensions:
-        note(f"  dimensions: {', '.join(draft.dimensions)}")
+        note(f"  dimensions: {_some(draft.dimensions)}")
     for text in (*draft.notes, *draft.to_do):
         note(text)
     note(
         "Read its comments, then run: starlode load"
         + ("" if project == HERE else f" -C {shlex.quote(str(project))}")
     )
+
+
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names) if more < 2 else f"{', '.join(names[:_NAMES_SHOWN])} and {more:,} more"
 
 
 def _parse(settings: list[str]) -> dict[str, Any]:
