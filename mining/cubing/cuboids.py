@@ -40,7 +40,7 @@ def group_by_cuboid(
     parts = []
     by_cuboid = np.argsort(cuboids.of_cells, kind="stable")
     groups = np.split(by_cuboid, np.cumsum(np.bincount(cuboids.of_cells))[:-1])
-    with progress("cuboid", len(groups)) as task:
+    with progress("Computing the other measures", len(groups)) as task:
         for kept, places in zip(cuboids.kept, groups, strict=True):
             keys: dict[str, pa.ChunkedArray] = {}
             for axis in np.flatnonzero(kept).tolist():

@@ -37,7 +37,7 @@ def coverage_notes(text: str, spans: Sequence[Span], facts: Span | None) -> list
     """Where the facts start or end within the `spans` of the condition `text`."""
     notes = []
     if facts and any(first + _SLACK < facts[0] <= last for first, last in spans if first != dt.date.min):
-        notes.append(f"{text} is covered only in part: the facts start on {facts[0]}.")
+        notes.append(f"{text} is a partial period: the facts start on {facts[0]}.")
     if facts and any(first <= facts[1] < last - _SLACK for first, last in spans if last != dt.date.max):
-        notes.append(f"{text} is unfinished: the facts end on {facts[1]}.")
+        notes.append(f"{text} is a partial period: the facts end on {facts[1]}.")
     return notes

@@ -30,9 +30,9 @@ def test_a_period_of_a_table_is_compared_with_the_one_before():
     )
     unfinished = mining.why(table, "amount", slice="sold=2024-04")
     assert totals(unfinished) == (10, 10)
-    assert "sold=2024-04 is unfinished: the facts end on 2024-04-10." in unfinished.notes
+    assert "sold=2024-04 is a partial period: the facts end on 2024-04-10." in unfinished.notes
     early = mining.why(table, "amount", slice="sold=2024-01")
-    assert "sold=2023-12 is covered only in part: the facts start on 2023-12-20." in early.notes
+    assert "sold=2023-12 is a partial period: the facts start on 2023-12-20." in early.notes
 
 
 def test_other_conditions_of_a_slice_hold_in_the_period_before():
