@@ -1,5 +1,6 @@
 """Fixtures and rules for the whole suite."""
 
+import gc
 import os
 import signal
 from contextlib import ExitStack
@@ -17,6 +18,9 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # The workers of a parallel run inherit this, so their sets of texts have the same order each time.
 os.environ.setdefault("PYTHONHASHSEED", "0")
+
+# No test cuts the power, and a load waits for the disk some twenty times. One test checks what it waits for.
+os.fsync = lambda descriptor: None
 
 _UNCHECKED = [HealthCheck.too_slow, HealthCheck.function_scoped_fixture]
 settings.register_profile(
@@ -48,6 +52,10 @@ def database_url(tmp_path_factory):
             return url
 
         yield claim
+
+
+def pytest_collection_finish():
+    gc.freeze()  # else each full collection walks through all the libraries that the tests import
 
 
 @pytest.hookimpl(wrapper=True)

@@ -4,6 +4,7 @@ Scalars are read as text and typed by the sections' annotations, so `NO` and `00
 """
 
 import re
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,10 +26,15 @@ _MERGE = "tag:yaml.org,2002:merge"
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # what YAML's escapes can spell, and SQL cannot
 
 
+@cache
+def _shape() -> inspect.Type:
+    return inspect.type_info(Model)
+
+
 def parse_model(path: Path) -> tuple[ModelFile, Problems]:
     """The model as far as it can be read, and what is wrong with its form."""
     problems = Problems(file_name=path.name)
-    model = _Parser(problems).value(_compose(path), inspect.type_info(Model), ())
+    model = _Parser(problems).value(_compose(path), _shape(), ())
     if model is _INVALID:
         problems.raise_any()
     return ModelFile(path, model, problems.lines), problems

@@ -2,7 +2,6 @@
 
 import itertools
 from collections import defaultdict
-from dataclasses import replace
 from functools import cache
 
 from tests.cube.oracle import questions as q
@@ -42,7 +41,7 @@ class Cell:
         return Cell(tuple(pair for pair in self.members if pair[0] in levels), self.conditions)
 
     def cut(self, levels, members):
-        return replace(self, members=self.members + tuple(zip(levels, members, strict=True)))
+        return Cell(self.members + tuple(zip(levels, members, strict=True)), self.conditions, self.left_out)
 
 
 def levels_of(condition):

@@ -1,5 +1,7 @@
 """What the model of `stars` declares, restated: its levels, their order, and its measures."""
 
+from functools import cache
+
 from tests.cube.oracle.days import CYCLES, PERIODS, WEEKDAYS
 
 DATE_ROLES = ["date", "ship_date"]
@@ -63,14 +65,17 @@ MEASURES = {
 BALANCES = {"closing": "last", "opening": "first", "mean_stock": "average", "on_hand": "last_known"}
 
 
+@cache
 def role_of(level):
     return level.partition(".")[0]
 
 
+@cache
 def name_of(level):
     return level.partition(".")[2]
 
 
+@cache
 def path_of(*levels):
     """The levels, each after its ancestors, and each once."""
     found = []

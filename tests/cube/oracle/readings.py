@@ -1,7 +1,7 @@
 """The rows that one measure of the model reads for one cell, under time functions and filters."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 from tests.cube.oracle import questions as q
 from tests.cube.oracle.cells import levels_of, roles_of
@@ -21,9 +21,14 @@ class Place:
     around: tuple = ()  # time functions and the conditions of filters, outermost first
     of_facts: tuple = ()  # (level, member) of a `per` inside a time function: dates read, not the cell's
 
-    @property
+    @cached_property
     def calls(self):
         return [item for item in self.around if isinstance(item, TIME_FUNCTIONS)]
+
+
+@cache
+def inside(place, *around):
+    return Place(place.shown, place.around + around, place.of_facts)
 
 
 @dataclass(frozen=True)
@@ -45,7 +50,7 @@ class Readings:
         self._rows, self._timelines, self._question = rows, timelines, question
         self._filtered = [level for condition in where for level in levels_of(condition)]
         self._facts = q.facts_of(*question.measures, *question.having)
-        self._days = cache(self._days)
+        self._days, self._sorted = cache(self._days), cache(self._sorted)
 
     def role(self, place):
         """The date role that the time functions round a formula follow."""
@@ -58,6 +63,21 @@ class Readings:
         conditions = cell.conditions + ((cell.left_out.within(cell.members),) if cell.left_out else ())
         if not place.calls and not rule:
             return self._reading(fact, cell.members, conditions, place.around)
+        role, dated, shown, steps, filters, on_days, on_rows = self._sorted(
+            rule, cell.levels, conditions, place
+        )
+        periods = tuple(pair for pair in cell.members if pair[0] in dated)
+        members = tuple(pair for pair in cell.members if pair[0] not in dated) + place.of_facts
+        days = self._days(role, fact, rule, periods, on_days, shown, steps, place.of_facts)
+        found = self._reading(fact, members, on_rows, filters)
+        if rule == "last_known":
+            rows = [pair for pair in found.rows if days.days and self._is_in_force(pair[0], *days.days)]
+        else:
+            rows = [pair for pair in found.rows if pair[0].members[f"{role}.day"] in days.days]
+        return Reading(rows, found.filters, days)
+
+    def _sorted(self, rule, levels, conditions, place):
+        """The levels, filters and conditions that pick days, apart from those that test the rows read."""
         role = self.role(place)
         by_day = f"{role}.day" in place.shown or any(
             isinstance(call, q.Compared) and call.unit == "day" for call in place.calls
@@ -74,28 +94,15 @@ class Readings:
             for item in place.around[:inmost]
             if isinstance(item, TIME_FUNCTIONS) or picks_days(*levels_of(item))
         )
-        days = self._days(
+        return (
             role,
-            fact,
-            rule,
-            tuple(pair for pair in cell.members if picks_days(pair[0])),
-            tuple(one for one in conditions if picks_days(*levels_of(one))),
+            set(filter(picks_days, levels)),
             frozenset(name_of(level) for level in place.shown if role_of(level) == role),
             steps,
-            place.of_facts,
-        )
-        filters = [item for item in place.around[:inmost] if item not in steps] + list(place.around[inmost:])
-        found = self._reading(
-            fact,
-            tuple(pair for pair in cell.members if not picks_days(pair[0])) + place.of_facts,
+            [item for item in place.around[:inmost] if item not in steps] + list(place.around[inmost:]),
+            tuple(one for one in conditions if picks_days(*levels_of(one))),
             tuple(one for one in conditions if not picks_days(*levels_of(one))),
-            filters,
         )
-        if rule == "last_known":
-            rows = [pair for pair in found.rows if days.days and self._is_in_force(pair[0], *days.days)]
-        else:
-            rows = [pair for pair in found.rows if pair[0].members[f"{role}.day"] in days.days]
-        return Reading(rows, found.filters, days)
 
     def _reading(self, fact, members, conditions, filters):
         """A filter on a many-to-many role narrows the cell as a condition does."""

@@ -10,7 +10,7 @@ from tests.cube.oracle.cells import roles_of
 from tests.cube.oracle.days import PERIODS
 from tests.cube.oracle.functions import COUNTS, aggregate, ratio
 from tests.cube.oracle.levels import BALANCES, DATE_ROLES, MEASURES, name_of, path_of, role_of
-from tests.cube.oracle.readings import TIME_FUNCTIONS, Place
+from tests.cube.oracle.readings import TIME_FUNCTIONS, Place, inside
 from tests.cube.oracle.timeline import RECURRENCES
 
 OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
@@ -66,7 +66,7 @@ class Values:
 
     def _value(self, formula, cell, place):
         def of(inner, *around):
-            return self._value(inner, cell, replace(place, around=place.around + around))
+            return self._value(inner, cell, inside(place, *around))
 
         match formula:
             case int():
@@ -78,7 +78,7 @@ class Values:
             case q.Filtered(inner, condition):
                 return of(inner, condition)
             case q.Compared("growth", inner):
-                earlier = list(self._reads(inner, cell, replace(place, around=(*place.around, formula))))
+                earlier = list(self._reads(inner, cell, inside(place, formula)))
                 if not all(reading.days.is_comparable for reading in earlier if reading.rows):
                     return None
                 before = of(inner, formula)
@@ -159,7 +159,7 @@ class Values:
         """What each measure in `formula` reads for the cell."""
 
         def of(inner, *around):
-            return self._reads(inner, cell, replace(place, around=place.around + around), uncut)
+            return self._reads(inner, cell, inside(place, *around), uncut)
 
         match formula:
             case str():

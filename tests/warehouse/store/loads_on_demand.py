@@ -21,6 +21,7 @@ import starlode
 FILE_EVENTS = ("open", "os.rename", "os.remove", "os.mkdir", "os.rmdir")
 
 project = sys.argv[1]
+os.fsync = lambda descriptor: None  # what a killed process wrote is kept without it
 for module in (
     "starlode.api.loading",
     "starlode.api.warehouse",

@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -72,6 +73,17 @@ with store.begin() as draft:
     assert len(stored_files(wh) - before) == 2
     with wh.store.begin():
         assert stored_files(wh) == before
+
+
+def test_all_that_a_snapshot_needs_is_on_the_disk_before_the_pointer_names_it(tmp_path, monkeypatch):
+    wh, synced = project(tmp_path), set()
+    monkeypatch.setattr(os, "fsync", lambda file: synced.add((os.fstat(file).st_ino, wh.store.current_id())))
+    commit(wh, 3)
+    files = [wh.store.folder / file.path for file in wh.snapshot().manifest.files()]
+    files += [wh.store.manifest_path(1), wh.store.pointer]
+    needed = {*files, *(above for file in files for above in file.parents if above.is_relative_to(tmp_path))}
+    assert {path for path in needed if (path.stat().st_ino, 0) not in synced} == set()
+    assert (wh.store.folder.stat().st_ino, 1) in synced
 
 
 def test_a_second_writer_is_refused_or_waits(wh):
