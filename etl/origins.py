@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from starlode.etl.feed import find_column
 from starlode.etl.run import Run
+from starlode.warehouse.model.model import Model
 from starlode.warehouse.star.formula import Aggregate, walk
-from starlode.warehouse.star.star import Star
+from starlode.warehouse.star.star import Link, Star
 
 _NAME = re.compile(r"""'[^']*'|"([^"]+)"|(\w+)""")
 
@@ -41,6 +42,13 @@ def columns_behind(run: Run, source: str, texts: Iterable[str], columns: Collect
     for step in steps:
         names = made_of(names, step)
     return list(dict.fromkeys(filter(None, (find_column(name, columns) for name in names))))
+
+
+def role_texts(model: Model, star: Star, fact: str, link: Link) -> tuple[str, ...]:
+    """What the fact's source gives for a role. For a dimension without a key, that is its attributes."""
+    return model.facts[fact].dimensions[link.role].key or tuple(
+        star.dimensions[link.dimension].columns.values()
+    )
 
 
 def aggregates_of(star: Star, fact: str) -> Iterator[tuple[str, Aggregate]]:

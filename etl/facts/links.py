@@ -8,19 +8,12 @@ from starlode.etl.dimensions.shrunken import by_name
 from starlode.etl.facts.bridge import Bridge
 from starlode.etl.facts.dates import role_key, role_time, role_undated
 from starlode.etl.feed import Feed
+from starlode.etl.origins import role_texts
 from starlode.etl.rows import any_known, named, numbered, with_ids
 from starlode.etl.run import Run
 from starlode.etl.values import LATEST, as_key, is_time
 from starlode.warehouse.errors import DataError
-from starlode.warehouse.model.model import Model
-from starlode.warehouse.star.star import UNKNOWN_KEY, FactTable, Link, Star
-
-
-def role_texts(model: Model, star: Star, fact: str, link: Link) -> tuple[str, ...]:
-    """What the fact's source gives for a role. For a dimension without a key, that is its attributes."""
-    return model.facts[fact].dimensions[link.role].key or tuple(
-        star.dimensions[link.dimension].columns.values()
-    )
+from starlode.warehouse.star.star import UNKNOWN_KEY, FactTable, Link
 
 
 class Linker:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from starlode.etl.state import SourceQuery
 from starlode.warehouse.model.checks import Checks
-from starlode.warehouse.model.model import ModelFile
+from starlode.warehouse.model.model import Model, ModelFile
 from starlode.warehouse.model.problems import Problems
 
 
@@ -20,16 +20,20 @@ def parse_queries(model_file: ModelFile, names: Iterable[str], problems: Problem
     return queries
 
 
-def source_order(model_file: ModelFile, queries: Mapping[str, SourceQuery]) -> list[str]:
-    """Each source after those that it reads."""
-    model = model_file.model
+def sources_read(model: Model, queries: Mapping[str, SourceQuery]) -> dict[str, list[str]]:
+    """For each source, those that its query, its lookups and its checks read."""
     needs = {name: [*source.lookup] for name, source in model.sources.items()}
     for name, source in model.sources.items():
         needs[name] += queries[name].inputs if name in queries else ()
         referred = (model.dimensions[dimension].source for dimension in (source.checks or Checks()).exists)
         needs[name] += [other for other in referred if other and other != name]
+    return needs
+
+
+def source_order(model_file: ModelFile, queries: Mapping[str, SourceQuery]) -> list[str]:
+    """Each source after those that it reads."""
     try:
-        return list(graphlib.TopologicalSorter(needs).static_order())
+        return list(graphlib.TopologicalSorter(sources_read(model_file.model, queries)).static_order())
     except graphlib.CycleError as error:
         cycle = error.args[1]
         message = f"These sources read each other in a circle: {' → '.join(reversed(cycle))}."

@@ -7,6 +7,7 @@ from starlode.etl.intake.copy import Copy
 from starlode.etl.intake.difference import difference
 from starlode.etl.intake.overlap import repeated_rows
 from starlode.etl.intake.readers import matches_by_key
+from starlode.etl.intake.returns import renew_overruled
 from starlode.etl.intake.supersede import rows_lost
 from starlode.etl.lineage import FILES, LINEAGE, row_id
 from starlode.etl.rows import union, with_ids, without_ids
@@ -25,6 +26,7 @@ class Delivery:
     readings: Sequence[Reading]
     replaces: frozenset[int] = frozenset()  # the series whose lost rows go, whatever `on_change` says
     cursor: str | None = None  # the column from whose least value onwards the table was read
+    rewritten: frozenset[int] = frozenset()  # the series whose files have changed other than by growing
 
 
 def absorb(run: Run, copy: Copy, delivery: Delivery) -> None:
@@ -38,6 +40,8 @@ def absorb(run: Run, copy: Copy, delivery: Delivery) -> None:
     new = read
     if again:
         reread = f"FROM ({run.with_series(source, read)}) WHERE _series IN ({literals(sorted(again))})"
+        if delivery.rewritten:
+            renew_overruled(run, copy, reread, delivery.rewritten)
         gained, lost = difference(run, reread, _held(run, copy, delivery, again), copy.columns)
         _part_with(run, copy, delivery, again, lost)
         first_read = [len(earlier) + n for n, r in enumerate(delivery.readings) if r.series not in again]
@@ -63,20 +67,16 @@ def _with_lineage(copy: Copy, delivery: Delivery, first: int) -> str:
     return f"SELECT {identifiers(copy.columns)}, {', '.join(values)} FROM ({delivery.rows}) AS d"
 
 
-def _of_series(run: Run, source: str, rows: str, series: set[int] | frozenset[int]) -> str:
-    files = [n for n, reading in enumerate(run.sources[source].readings) if reading.series in series]
-    return f"FROM ({rows}) WHERE _file IN ({literals(files)})"
-
-
 def _held(run: Run, copy: Copy, delivery: Delivery, series: set[int]) -> str:
     """The rows that these series had when they were last read.
 
     Without a key to match by, a kept row that comes back is no news either.
     """
     source = copy.source
-    rows = _of_series(run, source, copy.rows, series)
     if run.model.sources[source].on_change != "append" or matches_by_key(run, source, copy.columns):
-        rows = without_ids(rows, copy.departed)
+        rows = without_ids(copy.of_series(copy.log, series), copy.left)
+    else:
+        rows = copy.of_series(copy.rows, series)
     if delivery.cursor:
         cursor = identifier(delivery.cursor)
         start = f"(SELECT min({cursor}) FROM ({delivery.rows}))"
@@ -92,9 +92,9 @@ def _part_with(run: Run, copy: Copy, delivery: Delivery, series: set[int], lost:
     source, summary = copy.source, run.summaries[copy.source]
     rule = run.model.sources[source].on_change
     if lost and rule == "append":
-        lost = run.keep_any(without_ids(lost, copy.departed))
+        lost = run.keep_any(without_ids(lost, copy.left))
     if lost and (replaces := series if rule == "replace" else delivery.replaces):
-        replaced = lost if replaces >= series else with_ids(_of_series(run, source, copy.log, replaces), lost)
+        replaced = lost if replaces >= series else with_ids(copy.of_series(copy.log, replaces), lost)
         summary.deleted += copy.depart(replaced, "deleted")
         lost = run.keep_any(without_ids(lost, replaced))
     if lost and (rule == "append" or matches_by_key(run, source, copy.columns)):

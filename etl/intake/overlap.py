@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from starlode.etl.intake.readers import facts_fed
-from starlode.etl.intake.restatable import restatable
-from starlode.etl.intake.twins import replaces_rows
+from starlode.etl.intake.readers import facts_fed, replaces_rows
+from starlode.etl.intake.restatable import member_columns, restatable
 from starlode.etl.origins import columns_behind
 from starlode.etl.rows import matching, named, numbered, union, without_ids
 from starlode.etl.run import Run
@@ -14,6 +13,7 @@ from starlode.warehouse.quoting import identifier, identifiers, literal
 from starlode.warehouse.text import counted
 
 _PAIRS_SHOWN = 3
+_CHANCE_ROWS = 2  # so many undated rows that agree only in their members say nothing
 _TELLING_ROWS = 20  # undated values that more rows of a file share are a kind of event, and not one event
 _KEEP = "If they are different events that look alike, say `repeated_rows: keep`."
 
@@ -145,7 +145,9 @@ def _stop_at_restated(run: Run, source: str, rows: str, columns: Mapping[str, st
         return
     day = _day(date, columns[date]) if date else None
     telling = alike if day else f"FROM ({alike}) WHERE _nth <= {_TELLING_ROWS}"
-    if pairs := run.fetch(f"FROM ({_mostly_shared(run, rows, telling, day)}) ORDER BY ALL"):
+    is_weak = not day and set(compared) <= member_columns(run, source, columns)
+    enough = f"_rows > {_CHANCE_ROWS if is_weak else 0}"
+    if pairs := run.fetch(f"FROM ({_mostly_shared(run, rows, telling, day)}) WHERE {enough} ORDER BY ALL"):
         raise run.error(
             ("sources", source),
             f"Files of {source} have rows that differ only in {', '.join(ignored)}, so they may count twice:"

@@ -20,6 +20,12 @@ def feeds_a_fact(run: Run, source: str) -> bool:
     return bool(facts_fed(run, source))
 
 
+def replaces_rows(run: Run, source: str) -> bool:
+    """Whether the source or all its facts have a key, so that a row that is read again does not add up."""
+    keys = (run.model.facts[name].key for name in facts_fed(run, source))
+    return bool(run.model.sources[source].key) or all(keys)
+
+
 def matches_by_key(run: Run, source: str, columns: Iterable[str]) -> bool:
     """Whether every reader tells a changed row from a new one, so that keeping both counts nothing twice."""
     if run.model.sources[source].key:
@@ -30,9 +36,9 @@ def matches_by_key(run: Run, source: str, columns: Iterable[str]) -> bool:
         for role in fact.dimensions.values()
     ):
         return False
-    if not all(run.model.facts[name].key for name in facts_fed(run, source)):
-        return False
-    return not _queries(run, source) or bool(implied_key(run, source, columns))
+    return replaces_rows(run, source) and (
+        not _queries(run, source) or bool(implied_key(run, source, columns))
+    )
 
 
 def implied_key(run: Run, source: str, columns: Iterable[str]) -> list[str]:

@@ -11,23 +11,14 @@ _GROWING = 8  # of the files that were overwritten, so many of the latest are lo
 def renamings(
     before: Mapping[str, KnownFile],
     now: Mapping[str, KnownFile],
-    digest: Callable[[str, int], str],
+    begins_as: Callable[[str, KnownFile], bool],
     *,
     overwriting: bool,
 ) -> Iterator[tuple[str, str]]:
     """Each present name with the former one whose content it has, if that name no longer has it.
 
-    `digest` is that of a file's first so many bytes. Without `overwriting`, a name that has rows of its own
-    takes on another's only once its own have moved on.
+    Without `overwriting`, a name that has rows of its own takes on another's only once its own have moved on.
     """
-
-    def begins_as(name: str, former: KnownFile) -> bool:
-        size = former.stamp[0]
-        return name in now and (
-            now[name].digest == former.digest
-            or (now[name].stamp[0] > size and digest(name, size) == former.digest)
-        )
-
     owners = {name: file for name, file in before.items() if file.series is not None}
     vacated = {name: file for name, file in owners.items() if not begins_as(name, file)}
     by_digest: dict[str, list[str]] = {}

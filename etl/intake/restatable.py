@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from starlode.etl.intake.readers import facts_fed
-from starlode.etl.origins import aggregates_of, columns_behind
+from starlode.etl.origins import aggregates_of, columns_behind, role_texts
 from starlode.etl.run import Run
 from starlode.etl.values import is_number, is_time
 from starlode.warehouse.quoting import identifier
@@ -14,13 +14,10 @@ def restatable(run: Run, source: str, rows: str, columns: Mapping[str, str], dat
 
     `repeated_rows: skip` says that rows with different amounts are different events.
     """
-    levels, amounts = {date}, set[str]()
+    levels, amounts = {date, *member_columns(run, source, columns)}, set[str]()
     for name in facts_fed(run, source):
-        spec, fact = run.model.facts[name], run.star.facts[name]
-        texts = list(fact.attributes.values())
-        for role, link in fact.links.items():
-            texts += spec.dimensions[role].key or run.star.dimensions[link.dimension].columns.values()
-        levels.update(columns_behind(run, spec.source, texts, columns))
+        spec = run.model.facts[name]
+        levels.update(columns_behind(run, spec.source, run.star.facts[name].attributes.values(), columns))
         amounts.update(columns_behind(run, spec.source, _summed(run, name), columns))
     if run.model.sources[source].repeated_rows:
         amounts.clear()
@@ -42,6 +39,18 @@ def restatable(run: Run, source: str, rows: str, columns: Mapping[str, str], dat
     if len(ignored) == len(columns):  # then what seems to count the rows is all that identifies them
         return [name for name in ignored if name in amounts or not is_number(columns[name])]
     return ignored
+
+
+def member_columns(run: Run, source: str, columns: Mapping[str, str]) -> set[str]:
+    """The columns by which the source's facts name members of dimensions."""
+    return {
+        column
+        for name in facts_fed(run, source)
+        for link in run.star.facts[name].links.values()
+        for column in columns_behind(
+            run, run.model.facts[name].source, role_texts(run.model, run.star, name, link), columns
+        )
+    }
 
 
 def _summed(run: Run, name: str) -> list[str]:

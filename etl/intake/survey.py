@@ -1,14 +1,15 @@
 """Which of a source's files have to be read: the new and the changed, but not copies or renamed ones."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from itertools import chain
 from pathlib import Path
 
 import msgspec
 
-from starlode.etl.intake.readers import feeds_a_fact
+from starlode.etl.intake.readers import feeds_a_fact, replaces_rows
 from starlode.etl.intake.renamings import renamings, rotations
-from starlode.etl.intake.twins import Twin, is_named_as_a_copy, replaces_rows
+from starlode.etl.intake.returns import Twin, is_named_as_a_copy
 from starlode.etl.run import Run
 from starlode.etl.state import KnownFile
 from starlode.warehouse.errors import DataError
@@ -28,8 +29,10 @@ class Survey:
         self.known = dict(self._before)
         self.to_read: list[str] = []
         self.same: set[str] = set()  # those of `to_read` that are read again only because `reread` says so
+        self.rewritten: set[str] = set()  # those that have changed other than by growing
         self.twins: list[Twin] = []  # those that are skipped, but may be new exports
         self._now = self._look()
+        self._beginning = cache(lambda name, length: next(self._digests({name: length})))
         self._follow_renamings()
         self._choose(reread)
 
@@ -60,23 +63,24 @@ class Survey:
         except OSError as error:
             raise DataError(f"Cannot read {error.filename or self._source}: {error.strerror}.") from None
 
+    def _begins_as(self, name: str, former: KnownFile) -> bool:
+        """Whether the file has what `former` had, perhaps with more after it."""
+        now, size = self._now.get(name), former.stamp[0]
+        if now is None or now.digest == former.digest:
+            return now is not None
+        return now.stamp[0] > size and self._beginning(name, size) == former.digest
+
     def _follow_renamings(self) -> None:
         """A file's rows go with its content. One that is overwritten by another counts as gone."""
         run = self._run
-        moves = dict(
-            renamings(
-                self._before,
-                self._now,
-                lambda name, length: next(self._digests({name: length})),
-                overwriting=run.model.sources[self._source].on_change != "replace",
-            )
-        )
+        overwriting = run.model.sources[self._source].on_change != "replace"
+        moves = dict(renamings(self._before, self._now, self._begins_as, overwriting=overwriting))
         rotated = rotations(moves, self._now)
         for heir, former in [move for move in moves.items() if move[0] not in rotated]:
             before, now = self._before[former], self._now[heir]
             # Renaming keeps a file's time. With another, it may be a new export of the same rows.
-            is_rewritten = before.digest == now.digest and before.stamp[1] != now.stamp[1]
-            if is_rewritten and not self._skips(heir, former, heir):
+            is_new = before.digest == now.digest and before.stamp[1] != now.stamp[1]
+            if is_new and not self._skips(heir, former, heir):
                 del moves[heir]
         moved = {heir: self.known.pop(former) for heir, former in moves.items()}
         for heir, file in moved.items():
@@ -100,6 +104,8 @@ class Survey:
                     self.to_read.append(name)
                 if known.digest == now.digest and reread:
                     self.same.add(name)
+                if not self._begins_as(name, known):
+                    self.rewritten.add(name)
                 continue
             self.known[name] = now
             if known and known.digest == now.digest:
@@ -119,32 +125,37 @@ class Survey:
 
     def _skips(self, name: str, original: str, holder: str) -> bool:
         """Whether to leave `name` unread for having the content of `original`, whose rows `holder` has."""
-        rule = self._run.model.sources[self._source].repeated_rows
+        run, rule = self._run, self._run.model.sources[self._source].repeated_rows
         exports = chain(
             self.to_read, (other for other, file in self._before.items() if file.series is not None)
         )
-        if (
-            rule == "skip"
-            or not replaces_rows(self._run, self._source)
-            or is_named_as_a_copy(name, original, exports)
-        ):
+        is_extract = not feeds_a_fact(run, self._source)
+        if is_extract and run.options.as_of:
+            return False  # the same extract under a new date says that nothing had changed by then
+        if rule == "skip" or not replaces_rows(run, self._source):
             return True
-        if rule is None:
-            self.twins.append(Twin(name, original, holder, self._now[name].digest))
-        return rule is None
+        if is_named_as_a_copy(name, original, exports):
+            return True
+        twin = Twin(name, original, holder, self._now[name].digest)
+        if rule == "keep" or (is_extract and not self._repeats_the_latest(twin)):
+            return False  # a dimension often returns to an earlier state
+        self.twins.append(twin)
+        return True
+
+    def _repeats_the_latest(self, twin: Twin) -> bool:
+        file, readings = self._before.get(twin.original), self._run.sources[self._source].readings
+        if file is None or file.series is None:
+            return True  # this load reads the original
+        return (file.digest, file.series) == (twin.digest, readings[-1].series)
 
     def _loaded_digests(self) -> dict[str, str]:
-        """The contents that need not be read again, each with the file that had it."""
-        run = self._run
-        files = {name: file for name, file in self.known.items() if file.series is not None}
-        if not feeds_a_fact(run, self._source):
-            # A dimension may return to an earlier state, so only its latest extract can be repeated.
-            last = run.sources[self._source].readings[-1:]
-            files = {name: file for name, file in files.items() if file.series in [r.series for r in last]}
-            return {} if run.options.as_of else {file.digest: name for name, file in files.items()}
-        keeps = run.model.sources[self._source].on_change != "replace"
+        """The contents that have been read and still count, each with the file that had it."""
+        keeps = self._run.model.sources[self._source].on_change != "replace"
         return {
-            d: name for name, file in files.items() for d in (file.digest, *(file.earlier if keeps else ()))
+            digest: name
+            for name, file in self.known.items()
+            if file.series is not None
+            for digest in (*(file.earlier if keeps else ()), file.digest)
         }
 
     def _note(self, names: list[str], what: str) -> None:

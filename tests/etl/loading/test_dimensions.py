@@ -268,3 +268,19 @@ def test_a_fact_at_a_coarser_grain_links_to_the_members_of_its_level(project):
     project.edit("key: category", "key: [family, category]")
     project.load()
     assert project.sql(planned)[:2] == [("Food", "Dairy", 1), ("Drink", "Tea", 2)]
+
+
+def test_an_extract_may_equal_an_earlier_one_but_a_copy_of_that_changes_nothing(project):
+    project.model("""
+        sources: {people: in/*.csv, lines: lines.csv}
+        dimensions:
+          person: {source: people, key: id, attributes: [city]}
+        facts:
+          sales: {source: lines, dimensions: {person: id}, measures: {n: count(*)}}
+    """)
+    project.write("lines.csv", "id", "1")
+    extracts = [("may", "Oslo", "Oslo"), ("june", "Rome", "Rome"), ("may (1)", "Oslo", "Rome")]
+    for name, city, expected in [*extracts, ("july", "Oslo", "Oslo")]:
+        project.write(f"in/{name}.csv", "id,city", f"1,{city}")
+        project.load()
+        assert project.value("SELECT max(city) FROM dim_person") == expected

@@ -308,3 +308,36 @@ def test_appended_rows_outlast_a_new_setting_and_do_not_double_when_they_come_ag
     shop.write("in/a.csv", HEADER, JANUARY[0], "5,2024-01-05,50")
     shop.load()
     assert amounts(shop) == [10, 20, 30, 40, 50]
+
+
+@pytest.mark.parametrize("key_on", ["source: lines", "path: in/*.csv"], ids=["fact", "source"])
+def test_a_row_that_another_file_changed_returns_only_with_a_new_export_and_on_request(shop, key_on):
+    shop.edit(key_on, f"{key_on}\n    key: id")
+    shop.load()
+    shop.write("in/b.csv", HEADER, "1,2024-01-01,11")
+    shop.load()
+    shop.write("in/a.csv", HEADER, *JANUARY, "4,2024-01-04,40")
+    shop.load()
+    assert amounts(shop) == [11, 20, 30, 40]
+    shop.write("in/a.csv", HEADER, JANUARY[0], "2,2024-01-02,21")
+    assert "changed since: in/a.csv row 2 by in/b.csv row 2" in shop.refused()
+    on_source(shop, "repeated_rows: keep")
+    shop.load()
+    assert amounts(shop) == [10, 21, 30, 40]
+
+
+def test_a_growing_log_does_not_bring_back_the_rows_that_its_key_has_superseded(shop):
+    on_source(shop, "key: id")
+    log = ["1,2024-01-01,10", "1,2024-01-01,11", "2,2024-01-02,20"]
+    for length in (1, 2, 3):
+        shop.write("in/a.csv", HEADER, *log[:length])
+        shop.load()
+    assert amounts(shop) == [11, 20]
+
+
+def test_the_quality_report_leaves_out_rows_that_were_deleted(shop):
+    on_source(shop, "on_change: replace")
+    for amount in ("", "40"):
+        shop.write("in/a.csv", HEADER, *JANUARY, f"4,2024-01-04,{amount}")
+        shop.load()
+    assert "empty" not in [row[3] for row in shop.warehouse.quality("lines").rows()]
