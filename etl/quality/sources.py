@@ -7,9 +7,11 @@ import msgspec
 from starlode.etl.cleaning.clean import clean
 from starlode.etl.cleaning.fitted import Fitted
 from starlode.etl.drafting.table import Table
+from starlode.etl.intake.copy import departed_table
 from starlode.etl.lineage import copy_table, own_columns
 from starlode.etl.reading import Reader
 from starlode.etl.rejects import TABLE as REJECTS
+from starlode.etl.rows import without_ids
 from starlode.etl.state import LoadState
 from starlode.warehouse.connection import Connection
 from starlode.warehouse.model.model import ModelFile
@@ -34,6 +36,8 @@ def source_rows(
     if snapshot:
         state = LoadState.of(snapshot).sources[name]
         rows, files = snapshot.select(copy_table(name)), [reading.name for reading in state.readings]
+        if departed_table(name) in snapshot.manifest.tables:
+            rows = without_ids(rows, f"FROM ({snapshot.select(departed_table(name))}) WHERE _fate <> 'kept'")
         fitted = msgspec.json.decode(state.fitted, type=Fitted | None)
         rejects, unread = None, 0
         if REJECTS in snapshot.manifest.tables:

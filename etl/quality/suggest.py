@@ -1,9 +1,7 @@
 """Checks that a source's rows pass today, and that its later rows probably should."""
 
 import datetime as dt
-import re
 from collections.abc import Mapping, Sequence
-from itertools import groupby
 
 from starlode.etl.drafting.document import Block, Value, one_or_list
 from starlode.etl.drafting.kinds import MEASURED, Kind
@@ -11,7 +9,7 @@ from starlode.etl.drafting.labels import is_grouping
 from starlode.etl.drafting.names import about_same, subject
 from starlode.etl.drafting.table import Column, Table
 from starlode.etl.quality.rows import Days, Order
-from starlode.etl.quality.values import usual_shape
+from starlode.etl.quality.values import shape_pattern, usual_shape
 from starlode.warehouse.model.checks import Checks
 
 _ENOUGH_ROWS = 20  # on fewer, what always holds may be chance
@@ -93,11 +91,4 @@ def _allowed(table: Table, column: Column) -> Value | None:
 
 def _pattern(table: Table, column: Column) -> Value | None:
     usual = usual_shape(table, column)
-    if not usual or usual[1]:
-        return None
-    classes = {"A": r"\pL", "9": "[0-9]"}
-    runs = [(letter, len(list(run))) for letter, run in groupby(usual[0])]
-    parts = (classes.get(letter) or re.sub(r"[\\^$.|?*+()\[\]{}]", r"\\\g<0>", letter) for letter, _ in runs)
-    return "".join(
-        part + (f"{{{count}}}" if count > 1 else "") for part, (_, count) in zip(parts, runs, strict=True)
-    )
+    return shape_pattern(usual[0]) if usual and not usual[1] else None

@@ -1,8 +1,10 @@
 """Completeness, validity and spelling: what one column of a source shows by itself."""
 
 import datetime as dt
+import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import groupby
 
 from starlode.etl.drafting.kinds import MEASURED, Kind
 from starlode.etl.drafting.profile import folded
@@ -13,6 +15,9 @@ from starlode.warehouse.quoting import literal, literals
 RARE = 0.05  # what is true of fewer rows than this is an exception, and of more is the column's nature
 
 _PLACEHOLDERS = ("", "-", "--", "?", "??", ".", "n/a", "n.a.", "#n/a", "null", "nan", "unknown", "tbd", "\\n")
+_COUNTED = "_quality_values"
+_SAMPLE_ROWS = 1_000
+_LONGEST_CODE = 100
 _FAR = 3  # interquartile ranges: Tukey's "far out"
 
 
@@ -40,44 +45,63 @@ def shape(value: str) -> str:
     return rf"regexp_replace(regexp_replace({value}, '\pL', 'A', 'g'), '[0-9]', '9', 'g')"
 
 
+def shape_pattern(form: str) -> str:
+    """The regular expression of the codes that have this form."""
+    classes = {"A": r"\pL", "9": "[0-9]"}
+    runs = [(letter, len(list(run))) for letter, run in groupby(form)]
+    parts = (classes.get(letter) or re.sub(r"[\\^$.|?*+()\[\]{}]", r"\\\g<0>", letter) for letter, _ in runs)
+    return "".join(
+        part + (f"{{{count}}}" if count > 1 else "") for part, (_, count) in zip(parts, runs, strict=True)
+    )
+
+
 def usual_shape(table: Table, column: Column) -> tuple[str, int] | None:
     """The form that nearly all of a column of codes has, and the number of rows that differ."""
-    if (
-        column.kind not in (Kind.ID, Kind.POSTCODE)
-        or column.values.type != "VARCHAR"
-        or column.values.filled < 20
-    ):
+    values = column.values
+    if column.kind not in (Kind.ID, Kind.POSTCODE) or values.type != "VARCHAR" or values.filled < 20:
         return None
-    form, rows = table.fetch_row(
-        f"SELECT {shape('v')}, sum(n) FROM {_counted(table, column)} GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 1"
+    # Working out a form is slow, and matching one is not. A form that nearly all have leads any sample.
+    rows = f"FROM {table.relation} WHERE {column.sql} IS NOT NULL"
+    sample = f"SELECT {column.sql} AS v {rows} ORDER BY hash(_file, _row) LIMIT {_SAMPLE_ROWS}"
+    form, share = table.fetch_row(
+        f"SELECT {shape('v')}, count(*) / sum(count(*)) OVER () FROM ({sample}) "
+        "GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 1"
     )
-    others = column.values.filled - rows
-    return (form, others) if others <= RARE * column.values.filled else None
+    if share < 0.5 or len(form) > _LONGEST_CODE:
+        return None
+    (others,) = table.fetch_row(f"SELECT count(*) {rows} AND {_unlike(column.sql, form)}")
+    return (form, others) if others <= RARE * values.filled else None
+
+
+def _unlike(value: str, form: str) -> str:
+    return f"NOT regexp_full_match({value}, {literal(shape_pattern(form))})"
 
 
 def _text(table: Table, column: Column) -> Iterator[Finding]:
-    counted, name, connection = _counted(table, column), column.name, table.connection
-
-    def those(condition: str) -> str:
-        return f"SELECT {quoted('v')} AS example, n FROM {counted} WHERE {condition}"
-
-    placeholder = f"lower(trim(v)) IN ({literals(_PLACEHOLDERS)})"
-    yield from tally(connection, "completeness", name, "a placeholder for no value", those(placeholder))
-    yield from tally(
-        connection, "consistency", name, "outer spaces", those(r"regexp_matches(v, '^[\s\pZ]|[\s\pZ]$')")
+    name, connection = column.name, table.connection
+    connection.execute(
+        f"CREATE OR REPLACE TEMP TABLE {_COUNTED} AS SELECT *, hash({folded('v')}) AS spelling, "
+        f"lower(trim(v)) IN ({literals(_PLACEHOLDERS)}) AS is_placeholder FROM (SELECT {column.sql} AS v, "
+        f"count(*) AS n FROM {table.relation} WHERE {column.sql} IS NOT NULL GROUP BY 1)"
     )
+
+    def those(aspect: Aspect, text: str, condition: str) -> list[Finding]:
+        cases = f"SELECT {quoted('v')} AS example, n FROM {_COUNTED} WHERE {condition}"
+        return tally(connection, aspect, name, text, cases)
+
+    yield from those("completeness", "a placeholder for no value", "is_placeholder")
+    yield from those("consistency", "outer spaces", r"regexp_matches(v[1] || v[-1], '[\s\pZ]')")
     if (usual := usual_shape(table, column)) and usual[1]:
-        unlike = those(f"{shape('v')} <> {literal(usual[0])}")
-        yield from tally(connection, "validity", name, f"unlike the usual form {usual[0]}", unlike)
+        yield from those("validity", f"unlike the usual form {usual[0]}", _unlike("v", usual[0]))
     elif column.kind is not Kind.POSTCODE and column.values.codes > 0.5:
-        wordy = tally(
-            connection, "validity", name, "text among numbers", those("TRY_CAST(v AS DOUBLE) IS NULL")
-        )
-        yield from (finding for finding in wordy if (finding.rows or 0) <= RARE * column.values.filled)
-    # The commonest spelling is taken to be right.
+        wordy = "TRY_CAST(v AS DOUBLE) IS NULL"
+        if table.fetch_row(f"SELECT sum(n) FILTER ({wordy}) <= {RARE} * sum(n) FROM {_COUNTED}")[0]:
+            yield from those("validity", "text among numbers", wordy)
+    # The commonest spelling is taken to be right. Only values whose hashes repeat are compared.
+    repeated = f"SELECT spelling FROM {_COUNTED} GROUP BY 1 HAVING count(*) > 1"
     spellings = (
-        f"SELECT v, n, first(v) OVER (PARTITION BY {folded('v')} ORDER BY n DESC, v) AS usual FROM {counted} "
-        f"WHERE NOT {placeholder}"
+        f"SELECT v, n, first(v) OVER (PARTITION BY {folded('v')} ORDER BY n DESC, v) AS usual "
+        f"FROM {_COUNTED} WHERE NOT is_placeholder AND spelling IN ({repeated})"
     )
     example = f"{quoted('v')} || ' for ' || {quoted('usual')}"
     variants = f"SELECT {example} AS example, n FROM ({spellings}) WHERE v <> usual"
@@ -117,8 +141,3 @@ def _where(table: Table, column: Column, aspect: Aspect, text: str, condition: s
     rows = f"FROM {table.relation} WHERE {condition}"
     cases = f"SELECT {column.sql}::VARCHAR AS example, count(*) AS n {rows} GROUP BY 1"
     return tally(table.connection, aspect, column.name, text, cases)
-
-
-def _counted(table: Table, column: Column) -> str:
-    filled = f"FROM {table.relation} WHERE {column.sql} IS NOT NULL"
-    return f"(SELECT {column.sql} AS v, count(*) AS n {filled} GROUP BY 1)"

@@ -171,13 +171,17 @@ class Binder:
             return None
         if not is_sql and (column := find_column(text, columns)) is not None:
             return columns[column]
+        from sqlglot import exp
+
         from starlode.warehouse.expressions import parse_expression
 
         sql = value_sql(text, () if is_sql else columns)
         try:
-            parse_expression(text)
+            # Only the columns that it names are given, or a wide source would cost the square of its width.
+            words = {word.name.casefold() for word in parse_expression(text).find_all(exp.Identifier)}
+            read = {name: kind for name, kind in columns.items() if name.casefold() in words}
             # In a WHERE clause DuckDB refuses aggregates, windows and all else that spans or adds rows.
-            select = f"SELECT {sql} AS _value FROM ({empty(columns)}) WHERE {sql} IS NULL"
+            select = f"SELECT {sql} AS _value FROM ({empty(read or LINEAGE)}) WHERE {sql} IS NULL"
             return columns_of(self._connection, select)["_value"]
         except UsageError as error:
             if re.fullmatch(r"[\w %#.-]+", text):  # a misspelt name with spaces is no SQL

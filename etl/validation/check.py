@@ -1,11 +1,16 @@
 """Checking a model against its sources without loading them."""
 
 import tempfile
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from msgspec import structs
+
+from starlode.etl.feeds.order import parse_queries, sources_read
 from starlode.etl.load import load
 from starlode.etl.run import Options
+from starlode.etl.validation.bind import problems_of
 from starlode.etl.validation.glance import glance
 from starlode.etl.validation.sparsity import balances, sparse_snapshots
 from starlode.warehouse.connection import Connection
@@ -52,9 +57,28 @@ def _sparse(connection: Connection, model_file: ModelFile, star: Star, loaded: S
     """Only the rows can tell. If the warehouse lacks them, they are tried out in a temporary folder."""
     if loaded and loaded.star == star:
         return list(sparse_snapshots(connection, model_file, loaded))
+    model_file, star = _narrowed(model_file, star, {measure.fact for measure in balances(star)})
     with tempfile.TemporaryDirectory() as folder, Store(Path(folder)).begin() as draft:
         try:
             tables = load(draft, model_file, star, Options(dry_run=True)).tables
         except StarlodeError:
             return []  # faults in the rows are for the load to report
         return list(sparse_snapshots(connection, model_file, draft.snapshot(model_file.model, star, tables)))
+
+
+def _narrowed(model_file: ModelFile, star: Star, facts: Collection[str | None]) -> tuple[ModelFile, Star]:
+    """Without the other facts, and the sources that only those need."""
+    model = model_file.model
+    kept = {name: fact for name, fact in model.facts.items() if name in facts}
+    bridges = [role.bridge for fact in kept.values() for role in fact.dimensions.values() if role.bridge]
+    needed = [*(d.source for d in model.dimensions.values()), *(f.source for f in kept.values())]
+    needed += [bridge.source for bridge in bridges]
+    queries = [name for name, source in model.sources.items() if source.sql]
+    reads = sources_read(model, parse_queries(model_file, queries, problems_of(model_file)))
+    for name in needed:  # which grows meanwhile
+        needed += [other for other in reads.get(name or "", ()) if other not in needed]
+    sources = {name: source for name, source in model.sources.items() if name in needed}
+    return (
+        replace(model_file, model=structs.replace(model, sources=sources, facts=kept)),
+        structs.replace(star, facts={name: star.facts[name] for name in kept}),
+    )
