@@ -3,10 +3,12 @@
 import re
 from dataclasses import dataclass
 
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+from starlode.etl.reading.months import ENGLISH, month_of
+
 _WEEKDAY = "(?P<weekday>(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}),? "
-_MONTH = rf"(?P<name>(?:{'|'.join(_MONTHS)})[a-z]{{0,6}})\.?"
-_DAY = "(?P<day>[0-9]{1,2})(?:st|nd|rd|th)?"
+_WORD = r"[^\W\d_]{3,12}"
+_MONTH = rf"(?P<name>{_WORD})\.?"
+_DAY = "(?P<day>[0-9]{1,2})(?:st|nd|rd|th|er|º)?"
 _YEAR = "(?P<year>[0-9]{4}|[0-9]{2})"
 _TIME = (
     "(?:(?:t|,? +| at )(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})"
@@ -17,7 +19,7 @@ _DATES = (
     "(?P<year>[0-9]{4})(?P<gap>[-/.])(?P<month>[0-9]{1,2})(?P=gap)(?P<day>[0-9]{1,2})",
     r"(?![0-9]\.[0-9]+\.[0-9]{2}$)"  # 1.2.10 is a version
     f"(?P<first>[0-9]{{1,2}})(?P<gap>[-/.]|\\. )(?P<other>[0-9]{{1,2}})(?P=gap){_YEAR}",
-    f"{_DAY}(?:[-/ ]|\\. )?{_MONTH}(?:[-/ ]|, )?{_YEAR}",
+    f"{_DAY}(?:[-/ ]|\\. ?| de )?{_MONTH}(?:[-/ ]|, | de )?{_YEAR}(?: г\\.)?",
     f"{_MONTH}[-/ ] ?{_DAY}(?:[-/ ]|, ?){_YEAR}",
     f"(?P<year>[0-9]{{4}})[-/ ]{_MONTH}[-/ ]{_DAY}",
     "(?P<year>[0-9]{4})[年년] ?(?P<month>[0-9]{1,2})[月월] ?(?P<day>[0-9]{1,2})[日일]",
@@ -37,6 +39,7 @@ class Spelling:
     day_first: str  # the format if the day comes first
     month_first: str  # the same, unless day and month are both numbers before the year
     has_zone: bool
+    month: tuple[str, str] | None = None  # its name as written, and the English that the formats read
 
     @property
     def has_order(self) -> bool:
@@ -47,10 +50,10 @@ def looks_like_date(value: str) -> bool:
     if re.fullmatch(ISO_TIMESTAMP, value):
         return True
     text = value.lower()
-    may_be = re.match("[0-9]{1,4}[-/.年년] ?[0-9]{1,2}[-/.月월]", text) or any(
-        month in text for month in _MONTHS
-    )
-    found = _match(text) if may_be and len(text) <= 60 and re.search("[0-9]{2}", text) else None
+    if len(text) > 60 or not re.search("[0-9]{2}", text):
+        return False
+    is_numeric = re.match("[0-9]{1,4}[-/.年년] ?[0-9]{1,2}[-/.月월]", text)
+    found = _match(text) if is_numeric or any(map(month_of, re.findall(_WORD, text))) else None
     if found is None:
         return False
     parts = found.groupdict()
@@ -76,6 +79,7 @@ def spelling_of(shape: str) -> Spelling | None:
         template.format(first="%d", other="%m"),
         template.format(first="%m", other="%d"),
         has_zone="zone" in parts,
+        month=(parts["name"], english) if (english := _in_english(parts.get("name", ""))) else None,
     )
 
 
@@ -88,7 +92,16 @@ def strptime_format(setting: str) -> str:
 
 
 def _match(text: str) -> re.Match[str] | None:
-    return next(filter(None, (re.fullmatch(form, text) for form in _FORMS)), None)
+    matches = filter(None, (re.fullmatch(form, text) for form in _FORMS))
+    return next(
+        (found for found in matches if "name" not in found.re.groupindex or month_of(found["name"])), None
+    )
+
+
+def _in_english(name: str) -> str | None:
+    """Three letters for a month whose `name` strptime does not know."""
+    month = month_of(name)
+    return month[:3] if month and name not in (month, month[:3]) else None
 
 
 def _directive(name: str, parts: dict[str, str]) -> tuple[str, str]:
@@ -97,11 +110,15 @@ def _directive(name: str, parts: dict[str, str]) -> tuple[str, str]:
     match name:
         case "year":
             return "%Y" if len(text) == 4 else "%y", f"[0-9]{{{len(text)}}}"
-        case "name" | "weekday":
-            short, long = ("%b", "%B") if name == "name" else ("%a", "%A")
-            if text in ("sept", "tues", "thur", "thurs"):
-                return short + text[3:], text
-            return (short, "[a-z]{3}") if len(text) == 3 else (long, "[a-z]{4,9}")
+        case "name" if _in_english(text):
+            return "%b", text
+        case "name":
+            short = len(text) == 3
+            return "%b" if short else "%B", f"(?:{'|'.join(m[:3] if short else m for m in ENGLISH)})"
+        case "weekday" if text in ("tues", "thur", "thurs"):
+            return "%a" + text[3:], text
+        case "weekday":
+            return ("%a", "[a-z]{3}") if len(text) == 3 else ("%A", "[a-z]{4,9}")
         case "hour":
             return "%I" if "half" in parts else "%H", "[0-9]{1,2}"
         case "first" | "other":

@@ -13,7 +13,7 @@ from starlode.etl.reading.pinned import DATE, INSTANT, TEXT, TIMESTAMP, Column
 from starlode.etl.reading.stage import Staged
 from starlode.warehouse.connection import reason
 from starlode.warehouse.errors import DataError, ModelError
-from starlode.warehouse.quoting import literal
+from starlode.warehouse.quoting import literal, literals
 
 _MAX_SHAPES = 2_000
 _ISO_INSTANT = r"[0-9-]{10}[ T][0-9:]{8}(?:\.[0-9]+)?(?:Z|[-+][0-9]{2}(?::?[0-9]{2})?)"
@@ -40,7 +40,10 @@ class _Style:
             cases[f"regexp_full_match({value}, '{_ISO_INSTANT}')"] = f"TRY_CAST({value} AS {INSTANT})"
         for spelling in self.spellings:
             format_ = spelling.day_first if self.day_first else spelling.month_first
-            parsed = self._parsed(f"lower({value})", format_, "UTC" if spelling.has_zone else None)
+            text = f"lower({value})"
+            if spelling.month:
+                text = f"replace({text}, {literals(spelling.month)})"
+            parsed = self._parsed(text, format_, "UTC" if spelling.has_zone else None)
             cases[f"regexp_full_match(lower({value}), {literal(spelling.pattern)})"] = parsed
         if self.numbers:
             cases[f"regexp_full_match({value}, '[12][0-9]{{7}}')"] = self._parsed(value, "%Y%m%d")
@@ -163,6 +166,7 @@ def convert_dates(
         f"CAST({value} AS {type_})",
         f"it is not a date{order}" if misfits else None,
         f"{slot.name} has dates{order}." if is_news else None,
+        orders.values if spellings and type_ == DATE else None,
     )
 
 

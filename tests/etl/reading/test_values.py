@@ -164,12 +164,36 @@ DAYS = [dt.date(2019, 1, 3), dt.date(2022, 12, 30)]
         ["3-Jan-19", "30 DECEMBER 2022"],
         ["Jan 3rd, 2019", "Friday, December 30, 2022"],
         ["03JAN2019", "30DEC2022"],
+        ["3. Jänner 2019", "30. Dez. 2022"],
+        ["3 janv. 2019", "30 DÉCEMBRE 2022"],
+        ["3 de enero de 2019", "30-dic-22"],
+        ["3 stycznia 2019", "30 grudnia 2022"],
+        ["3 января 2019 г.", "30.дек.22"],
         ["2019-01-03 00:00:00.000", "2022-12-30T00:00"],
     ],
 )
 def test_dates_are_read_in_any_spelling(read_column, values):
     result = read_column(*values, "n/a")
     assert (result.types["x"], result.column()) == ("DATE", [*DAYS, None])
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "Jan Feb Mrz Apr Mai Jun Jul Aug Sep Okt Nov Dez",
+        "janv. févr. mars avr. mai juin juil. août sept. oct. nov. déc.",
+        "gen feb mar apr mag giu lug ago set ott nov dic",
+        "sty lut mar kwi maj cze lip sie wrz paź lis gru",
+    ],
+)
+def test_months_in_other_languages_are_told_apart(read_column, names):
+    values = [f"5 {name} 2024" for name in names.split()]
+    assert read_column(*values).column() == [dt.date(2024, month, 5) for month in range(1, 13)]
+
+
+@pytest.mark.parametrize("value", ["5 jui 2024", "12 boxes 24", "10 marbles 50"])
+def test_a_word_that_names_no_one_month_stays_text(read_column, value):
+    assert read_column(value).column() == [value]
 
 
 def test_times_are_read_in_any_spelling(read_column):
