@@ -1,6 +1,7 @@
 """JSON and JSON Lines. Values are read as text, so that their types are decided as a CSV file's are."""
 
 import json
+import re
 import shutil
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,6 +23,8 @@ from starlode.warehouse.quoting import file_pattern, literal
 MAX_WRAPPER_BYTES = 256 << 20
 _MAX_DEPTH = 8  # deeper objects, like all arrays, are kept as JSON text
 _FIRST_RECORDS = 50
+_MAX_PATTERN = 20_000  # a much longer expression outgrows RE2's automaton, and is then slow
+_SCALAR = r'(?:"(?:[^"\\]|\\.)*"|[^"{}\[\],]+)'
 _OPTIONS = "format = 'auto', hive_partitioning = false"
 _FORM = "A table in JSON is an array of objects, or one object on each line."
 
@@ -96,13 +99,35 @@ def _unwrap(text: bytes) -> tuple[str, list[Any]] | None:
 
 
 def _structure(workspace: Workspace, paths: Sequence[Path]) -> dict[str, Any]:
+    """The keys of all records. DuckDB is slow to merge them, so it skips records that are like the first."""
+    records = _objects(paths)
     try:
-        text, others = workspace.row(
-            "SELECT json_group_structure(json), count(*) FILTER (NOT starts_with(json, '{'))"
-            f" {_objects(paths)}"
-        )
+        first = workspace.table(f"{records} LIMIT {_FIRST_RECORDS}")
+        usual = _pattern(_merged(workspace, first))
+        if len(usual) <= _MAX_PATTERN:
+            records = f"FROM {first} UNION ALL {records} WHERE NOT regexp_full_match(json, {literal(usual)})"
+        return _merged(workspace, f"({records})")
     except duckdb.InvalidInputException as error:
         raise DataError(reason(error).partition(" Try ")[0], hint=_FORM) from None
+
+
+def _pattern(structure: Any, depth: int = 0) -> str:
+    """An expression for JSON values that add nothing to a `structure`, whatever else is merged into it."""
+    if structure in ("NULL", "JSON") or depth > _MAX_DEPTH:
+        return "null"
+    if isinstance(structure, dict):
+        pairs = (
+            rf"{re.escape(json.dumps(name, ensure_ascii=False))}\s*:\s*(?:{_pattern(inner, depth + 1)}|null)"
+            for name, inner in structure.items()
+        )
+        return rf"\{{(?:\s*(?:{'|'.join(pairs)})\s*,?)*\s*\}}"
+    return rf"\[(?:\s*{_SCALAR}\s*,?)*\]" if isinstance(structure, list) else _SCALAR
+
+
+def _merged(workspace: Workspace, records: str) -> dict[str, Any]:
+    text, others = workspace.row(
+        f"SELECT json_group_structure(json), count(*) FILTER (NOT starts_with(json, '{{')) FROM {records}"
+    )
     if others:
         raise DataError("The JSON holds values that are not objects.", hint=_FORM)
     try:

@@ -157,6 +157,20 @@ def test_a_json_key_that_first_appears_late_is_a_column(read):
     assert result.fetch("SELECT sum(a), sum(x) FROM {}") == [(30_002, Decimal("1.5"))]
 
 
+@pytest.mark.parametrize(
+    ("usual", "late", "expected"),
+    [
+        ({"a": 1}, [{"a": 1, "b": 2}], {"x.b": [2]}),
+        (None, ["word", {"a": 1}], {"x": ["word", '{"a":1}']}),
+        ({}, ["word", {"a": 1}], {"x": ["word", '{"a":1}']}),
+        ('"y": 1}', [{"y": 2}], {"x": ['{"y":2}']}),
+    ],
+)
+def test_late_json_values_of_another_shape_are_kept(read, usual, late, expected):
+    result = read("\n".join(json.dumps({"x": x}) for x in [usual] * 60 + late), suffix=".jsonl")
+    assert {name: result.column(name)[60:] for name in expected} == expected
+
+
 def test_an_empty_json_export_after_a_load_has_no_rows(read):
     assert read("[]", suffix=".json", after=read('[{"a": 1}]', suffix=".json")).rows == []
 
