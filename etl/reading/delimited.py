@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import duckdb
+
 from starlode.etl.reading.cells import is_value, kind_of
 from starlode.etl.reading.grids import (
     MAX_ROW_BYTES,
@@ -23,6 +25,7 @@ from starlode.etl.reading.unpack import as_utf8
 from starlode.etl.reading.workspace import Workspace
 from starlode.warehouse.errors import DataError
 from starlode.warehouse.model.sources import Source
+from starlode.warehouse.quoting import file_pattern, literal
 
 # In order of preference: a comma is the likeliest to stand in a value.
 _DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
@@ -62,10 +65,10 @@ class _Form:
 class DelimitedFiles:
     """Makes parts of one source's files. Those that start with the same header are examined once."""
 
-    def __init__(self, workspace: Workspace, source: Source, *, tidy: bool) -> None:
+    def __init__(self, workspace: Workspace, source: Source, *, wary: bool) -> None:
         self._workspace = workspace
         self._source = source
-        self._tidy = tidy
+        self._wary = wary
         self._forms: dict[bytes, _Form] = {}
         csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
 
@@ -83,7 +86,9 @@ class DelimitedFiles:
         between = _DELIMITERS.get(dialect.delimiter, f"{dialect.delimiter!r} between values")
         how = describe(layout, "CSV", text.encoding, between)
         may_end_in_footnote = 2 * filled(next(dialect.split([last_line]), [])) <= len(layout.header)
-        if form.scan and not (self._tidy or text.has_empty_lines or may_end_in_footnote):
+        if form.scan and not (
+            text.has_empty_lines or may_end_in_footnote or self._fails(form.scan, text.path)
+        ):
             decimal, head = usual_mark(dialect.delimiter), () if known else layout.body
             return Part(text.path, form.scan, how, layout.rows_above + 1, decimal, head)
         if known:  # the rest of its layout may differ
@@ -91,6 +96,16 @@ class DelimitedFiles:
         return tidy_part(
             self._workspace, self._source, lambda: _rows(text.path, dialect), layout, how, dialect.delimiter
         )
+
+    def _fails(self, scan: Scan, path: Path) -> bool:
+        """Whether the file has an irregular row. Only a read that has met one spends time on this."""
+        if self._wary:
+            rows = f"SELECT {scan.shared} FROM {scan.function}({literal(file_pattern(path))}, {scan.options})"
+            try:
+                self._workspace.row(f"SELECT count(COLUMNS(*)) FROM ({rows})")
+            except (duckdb.InvalidInputException, duckdb.ConversionException):
+                return True
+        return False
 
     def _examine(self, path: Path) -> _Form | None:
         lines = list(itertools.islice(_lines(path), _SNIFFED_LINES + (self._source.header_row or 0)))

@@ -45,10 +45,10 @@ def is_parquet(path: Path) -> bool:
 
 
 def prepare(
-    workspace: Workspace, source: Source, paths: Sequence[Path], labels: Sequence[str], *, tidy: bool
+    workspace: Workspace, source: Source, paths: Sequence[Path], labels: Sequence[str], *, wary: bool
 ) -> list[Part]:
-    """A part for each of `paths`. With `tidy`, no delimited file is trusted to be regular."""
-    delimited = DelimitedFiles(workspace, source, tidy=tidy)
+    """A part for each of `paths`. With `wary`, each delimited file is tried before it is read in place."""
+    delimited = DelimitedFiles(workspace, source, wary=wary)
     parts: dict[int, Part] = {}
     together: dict[str, dict[int, Path]] = {"parquet": {}, "json": {}}
     for index, (path, label) in enumerate(zip(paths, labels, strict=True)):

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -100,18 +100,16 @@ class Reader:
         if self.source.has_sheet_pattern:
             with self._workspace() as workspace:
                 return read_stacked(workspace, request, paths, labels)
-        try:
+
+        def read(*, wary: bool) -> Batch:
             with self._workspace() as workspace:
-                return assemble(
-                    workspace, request, prepare(workspace, self.source, paths, labels, tidy=False), labels
-                )
-        except IrregularRow:
-            pass
+                parts = prepare(workspace, self.source, paths, labels, wary=wary)
+                return assemble(workspace, request, parts, labels)
+
+        with suppress(IrregularRow):
+            return read(wary=False)
         try:
-            with self._workspace() as workspace:
-                return assemble(
-                    workspace, request, prepare(workspace, self.source, paths, labels, tidy=True), labels
-                )
+            return read(wary=True)
         except IrregularRow as error:
             raise DataError(f"Cannot read the rows: {error}", location=self.name) from None
 
