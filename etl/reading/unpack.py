@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from starlode.etl.reading.encoding import detect_encoding
 from starlode.etl.reading.workspace import Workspace
 from starlode.warehouse.errors import DataError
 
@@ -16,6 +15,12 @@ COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 MAX_EXPANSION = 1_000  # times the compressed size; tables reach 5 to 50
 _ALWAYS_ALLOWED = 256 << 20
 _CHUNK = 4 << 20
+# Big5, Shift JIS and Thai are left out: chardet prefers them to Windows-1252 for a few accents among figures.
+_COMMON_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "cp949", "koi8-r"),
+    *(f"cp{page}" for page in range(1250, 1257)),
+)
+_SURE = 0.07  # below this confidence, it often takes £ for Ł
 _EMPTY_LINE = re.compile(rb"\n\r?\n[^\r\n]")
 
 
@@ -55,10 +60,10 @@ def unpack(path: Path, workspace: Workspace) -> Path:
 def as_utf8(path: Path, encoding: str | None, workspace: Workspace) -> Text:
     """The file itself if it is UTF-8 already, which a clean one is, or else a copy."""
     if encoding is None or codecs.lookup(encoding).name in ("utf-8", "utf-8-sig"):
-        foreign, has_empty_lines = _survey(path)
-        if foreign is None:
+        is_utf8, has_empty_lines = _survey(path)
+        if is_utf8:
             return Text(path, "UTF-8", has_empty_lines)
-        encoding = encoding or detect_encoding(foreign)
+        encoding = encoding or _encoding_of(path.read_bytes())
     copy = workspace.file(path.suffix)
     try:
         with (
@@ -72,6 +77,22 @@ def as_utf8(path: Path, encoding: str | None, workspace: Workspace) -> Text:
             hint="Name its encoding in the source: `encoding: windows-1250`",
         ) from None
     return Text(copy, encoding, _survey(copy)[1])
+
+
+def _encoding_of(data: bytes) -> str:
+    import chardet
+
+    found = chardet.detect(data, max_bytes=len(data), include_encodings=_COMMON_ENCODINGS)
+    encoding = found["encoding"]
+    if encoding is None:
+        raise DataError("This is not a text file.", hint="Save it as CSV, .xlsx, JSON or Parquet.")
+    if found["confidence"] < _SURE and data.decode(encoding, "replace") != data.decode("cp1252", "replace"):
+        raise DataError(
+            "The file is not UTF-8, and too few of its letters tell its encoding.",
+            hint="Name it in the source, or save the file as UTF-8. Western Europe and the Americas use"
+            f" `encoding: Windows-1252`; the best guess is `encoding: {encoding}`.",
+        )
+    return encoding
 
 
 def _open_packed(path: Path) -> tuple[IO[bytes] | Any, str]:
@@ -102,8 +123,8 @@ def _open_packed(path: Path) -> tuple[IO[bytes] | Any, str]:
         return archive.open(names[0]), Path(names[0]).suffix.lower()
 
 
-def _survey(path: Path) -> tuple[bytes | None, bool]:
-    """The first chunk of the file that is not UTF-8 text, and whether an empty line comes before a row."""
+def _survey(path: Path) -> tuple[bool, bool]:
+    """Whether the file is UTF-8, as DuckDB needs it, and whether an empty line comes before a row."""
     has_empty_lines, last = False, b""
     with path.open("rb") as file:
         decoder = codecs.getincrementaldecoder("utf-8")()
@@ -112,9 +133,9 @@ def _survey(path: Path) -> tuple[bytes | None, bool]:
                 if not chunk.isascii() or decoder.getstate()[0]:
                     decoder.decode(chunk, final=len(chunk) < _CHUNK)
             except UnicodeDecodeError:
-                return chunk, False
+                return False, False
             if b"\0" in chunk:
-                return chunk, False
+                return False, False
             has_empty_lines = has_empty_lines or any(map(_EMPTY_LINE.search, (chunk, last + chunk[:3])))
             last = chunk[-3:]
-    return None, has_empty_lines
+    return True, has_empty_lines

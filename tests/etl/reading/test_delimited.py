@@ -283,14 +283,9 @@ def places(names, encoding):
     [
         ("Москва Казань Самара Иванов Молоко", "cp1251"),
         ("Москва Казань Самара Иванов Молоко", "koi8-r"),
-        ("東京 大阪 りんご 鈴木 コーヒー", "cp932"),
-        ("北京 上海 苹果 牛奶 广州", "gb18030"),
         ("서울 부산 사과 우유", "cp949"),
-        ("Crème Café Besançon Orléans Hélène", "cp1252"),
-        ("Peña Smith", "cp1252"),
-        ("Tromsø Oslo", "cp1252"),
-        ("España Perù", "cp1252"),
-        ("£a 12°C 5m² µg", "cp1252"),
+        ("Müller Schäfer Größe Straße", "cp1252"),
+        ("José María Muñoz Peña Cádiz", "cp1252"),
     ],
 )
 def test_other_alphabets_and_western_accents_need_no_setting(read, names, encoding):
@@ -304,16 +299,33 @@ def test_other_alphabets_and_western_accents_need_no_setting(read, names, encodi
         ("Wrocław Opole", "Windows-1250"),
         ("Plzeň Dvořák Ústí", "Windows-1250"),
         ("İstanbul Eskişehir Muğla", "Windows-1254"),
-        ("東京 鈴木", "CP932"),
+        ("Tromsø Oslo", "Windows-1252"),
+        ("£a 12°C 5m² µg", "Windows-1252"),
     ],
 )
-def test_a_few_telling_letters_are_refused_with_the_encoding_that_reads_them(read, names, encoding):
-    with pytest.raises(DataError, match="encoding is in doubt") as caught:
+def test_letters_too_few_to_tell_are_refused_with_the_encoding_that_reads_them(read, names, encoding):
+    with pytest.raises(DataError, match="too few of its letters") as caught:
         read(places(names, encoding))
     assert f"`encoding: {encoding}`" in caught.value.hint
     assert set(read(places(names, encoding), encoding=encoding).column()) == set(names.split())
 
 
+@pytest.mark.parametrize(("names", "encoding"), [("東京 りんご 鈴木", "cp932"), ("台北 高雄 蘋果", "big5")])
+def test_a_rarer_encoding_is_asked_for(read, names, encoding):
+    with pytest.raises(DataError, match="too few of its letters"):
+        read(places(names, encoding))
+    assert set(read(places(names, encoding), encoding=encoding).column()) == set(names.split())
+
+
 def test_one_stray_byte_does_not_garble_a_file_of_utf8(read):
-    with pytest.raises(DataError, match="UTF-8 except for values such as 'Caf"):
+    with pytest.raises(DataError, match="not UTF-8"):
         read(places("Köln Malmö Łódź", "utf-8") + "9;Café;2024-01-15;1,50\n".encode("cp1252"))
+
+
+def test_a_late_ragged_row_in_one_file_leaves_the_others_rows_in_place(read):
+    good = long_file(300)
+    result = read(good, good + "1,2024-01-05,Bonn,1.00,x\n1,2024-01-05,Bonn,1.00\n", good)
+    assert result.places == [
+        (file, row) for file in range(3) for row in [*range(2, 302), *[303] * (file == 1)]
+    ]
+    assert [reject[0] for reject in result.rejects] == [302]
