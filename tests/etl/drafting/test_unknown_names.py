@@ -70,7 +70,9 @@ def test_dates_and_amounts_that_a_database_holds_as_text_are_used(tmp_path):
 
 
 def test_what_cannot_be_read_is_named_in_the_draft(tmp_path):
-    rows = [{"Date": f"{n % 9 + 1} janv. 2024", "Montant": f"{n}.50" if n else "9 CR"} for n in range(40)]
+    rows = [
+        {"Date": f"{n % 9 + 1} of the first, 2024", "Montant": f"{n}.50" if n else "9 CR"} for n in range(40)
+    ]
     comments = draft_tables(tmp_path, ventes=rows).comments
     assert "Date is read as text" in comments
     assert "Montant '9 CR'" in comments
