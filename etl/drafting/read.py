@@ -45,7 +45,7 @@ def read_input(connection: Connection, each: Input, name: str, settings: Mapping
         table = Table.profiled(connection, name, batch.relation, batch.columns)
     _note_amounts(table, batch)
 
-    table.source = Block(**each.settings)
+    table.source = each.settings
     for key, value in own.items():
         table.source.put(key, _as_written(value), evident[key][1] if key in evident else None)
     unstored = [column.name for column in table.of_kind({Kind.UNSTORED})]

@@ -36,6 +36,7 @@ def drafted(tmp_path):
 
 
 def test_months_make_one_fact_that_takes_in_the_next_month(drafted, tmp_path):
+    assert "One that is added is read too" in drafted.comments
     by_sheet = "select sheet, sum(amount) from sales group by 1"
     assert dict(drafted.sql(by_sheet)) == {"Jan": 306, "Feb": 606}
     write(tmp_path / "sales.xlsx", SHEETS | {"Jan": month(1, ("2024-01-09", "late", 1)), "Apr": month(4)})
