@@ -6,6 +6,7 @@ Both are told which file is new. dlt only lands the two tables, and does not lin
 import os
 from pathlib import Path
 
+PACKAGES = {"dlt": "dlt", "dbt": "dbt-duckdb"}
 ENVIRONMENT = os.environ | {
     "DO_NOT_TRACK": "1",
     "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
@@ -78,6 +79,5 @@ def command(peer: str, python: Path, lines: str, *, first: bool) -> tuple[list[s
     """The process that loads the file `lines` and the extract, and its environment."""
     if peer == "dlt":
         return [python, "pipeline.py", lines, "first" if first else "later"], ENVIRONMENT
-    return [python.with_name("dbt"), "--quiet", "build", "--profiles-dir", "."], ENVIRONMENT | {
-        "LINES": lines
-    }
+    build: list[str | Path] = [python.with_name("dbt"), "--quiet", "build", "--profiles-dir", "."]
+    return build, ENVIRONMENT | {"LINES": lines}

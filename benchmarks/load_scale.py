@@ -1,78 +1,74 @@
-"""Whether a load's cost follows the change and not the warehouse, and whether a large one fits in memory.
+"""Whether a load's cost follows the change and not the warehouse, and whether a large one fits in memory."""
 
-    python -m benchmarks.load_scale [--lines 20000000]
-
-Targets: the nightly change costs at most 1.5 times as much as on 1M lines, and the first load completes
-under a limit of 2 GB.
-"""
-
-import argparse
 import os
 import shutil
-import sys
 import tempfile
 from pathlib import Path
 
 import starlode
 from benchmarks import load_data
-from benchmarks.load import LINES, load_ours
-from benchmarks.measure import Run, compile_sources, print_table
+from benchmarks.load import LINES, QUICK_LINES, fastest
+from benchmarks.measure import STARLODE, Run, run_process, table, verdict
 from starlode.warehouse.connection import MEMORY_VARIABLE
 
-LIMITED = os.environ | {MEMORY_VARIABLE: "2GB"}
-REPEATS = 3
+_LARGE = 20_000_000
+_LIMIT_MB = 2_000
+_GROWTH = 1.5  # the most that the second load may cost on the large warehouse, over the small one
+_REPEATS = 3
 
 
-def three_loads(lines: int, *, shuffled: bool) -> list[Run]:
-    """The first load, the nightly change and scattered updates. The last two are the best of a few."""
+def figures(quick: bool) -> str:
+    few, many = (QUICK_LINES, 2 * QUICK_LINES) if quick else (LINES, _LARGE)
+    small, large = _three_loads(few), _three_loads(many)
+    shuffled = _three_loads(many, shuffled=True, repeats=1)
+    ratios = [b.seconds / a.seconds for a, b in zip(small, large, strict=True)]
+    fits = max(large[0].peak_mb, shuffled[0].peak_mb) <= _LIMIT_MB
+    rows: list[list[object]] = [
+        [f"{few:,}", *small],
+        [f"{many:,}", *large],
+        [f"{many:,} in no order", *shuffled],
+        ["the large one's time over the small one's", *(f"{ratio:.2f}" for ratio in ratios)],
+        [
+            "the target",
+            f"{_LIMIT_MB:,} MB: {verdict(fits)}",
+            f"{_GROWTH}: {verdict(ratios[1] <= _GROWTH)}",
+            "",
+        ],
+    ]
+    return table(["lines", "first load", "second load", "scattered updates"], rows)
+
+
+def _three_loads(lines: int, *, shuffled: bool = False, repeats: int = _REPEATS) -> list[Run]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "starlode.yaml").write_text(load_data.MODEL)
         load_data.write_first(folder, lines, shuffled=shuffled)
-        runs = [load_ours(folder, env=LIMITED)]
+        runs = [_load(folder)]
         load_data.write_second(folder, lines)
-        runs.append(_best_load(folder))
+        runs.append(_best_load(folder, repeats))
         before = _totals(folder)
         load_data.write_scattered(folder, lines)
-        runs.append(_best_load(folder))
+        runs.append(_best_load(folder, repeats))
         if _totals(folder) != (lines + load_data.NEW_LINES, before[1] + load_data.NEW_LINES):
-            sys.exit(f"The totals are wrong: {before}, then {_totals(folder)}")
+            raise RuntimeError(f"The totals are wrong: {before}, then {_totals(folder)}")
         return runs
 
 
-def _best_load(folder: Path) -> Run:
+def _load(folder: Path) -> Run:
+    return run_process([STARLODE, "load"], cwd=folder, env=os.environ | {MEMORY_VARIABLE: f"{_LIMIT_MB}MB"})
+
+
+def _best_load(folder: Path, repeats: int) -> Run:
     """Each attempt starts from the same store. Its files never change, so links to them are a copy."""
     store, saved, runs = folder / "store", folder / "saved", []
     shutil.copytree(store, saved, copy_function=os.link)
-    for _ in range(REPEATS):
+    for _ in range(repeats):
         shutil.rmtree(store)
         shutil.copytree(saved, store, copy_function=os.link)
-        runs.append(load_ours(folder, env=LIMITED))
+        runs.append(_load(folder))
     shutil.rmtree(saved)
-    return min(runs, key=lambda run: run.seconds)
+    return fastest(runs)
 
 
 def _totals(folder: Path) -> tuple[int, ...]:
     return starlode.open(folder).sql("SELECT count(*), sum(units) FROM fact_sales").rows()[0]
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--lines", type=int, default=20_000_000)
-    parser.add_argument("--shuffled", action="store_true", help="the first export is in no order")
-    arguments = parser.parse_args()
-    compile_sources()
-    sizes = {lines: three_loads(lines, shuffled=arguments.shuffled) for lines in (LINES, arguments.lines)}
-    rows = [
-        [f"{n:,}", *(f"{run.seconds:.2f} s, {run.peak_mb:.0f} MB" for run in runs)]
-        for n, runs in sizes.items()
-    ]
-    ratios = zip(sizes[LINES], sizes[arguments.lines], strict=True)
-    rows.append(["ratio", *(f"{large.seconds / small.seconds:.2f}" for small, large in ratios)])
-    print_table(["lines", "first load", "nightly change", "scattered updates"], rows)
-
-
-if __name__ == "__main__":
-    main()
