@@ -33,7 +33,7 @@ def connect(**settings: str | bool | int) -> Connection:
     if "temp_directory" not in settings:
         try:  # by default DuckDB spills into the working folder, where two processes would share file names
             own["temp_directory"] = str(private_folder() / os.urandom(8).hex())
-        except OSError:
+        except StoreError:
             own["temp_directory"] = ""  # nothing here is writable, and most queries never spill
     if limit := memory_limit():
         # DuckDB counts only its buffers. Python, Arrow and the Parquet writer need the other half.

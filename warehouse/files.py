@@ -55,8 +55,12 @@ def writing(path: Path) -> Iterator[Path]:
 
 def private_folder() -> Path:
     """This process's place for temporary files, which no other user can read."""
-    folder = _private_name()
-    folder.mkdir(mode=0o700, exist_ok=True)  # each time, since the system clears out old ones
+    try:
+        folder = _private_name()
+        folder.mkdir(mode=0o700, exist_ok=True)  # each time, since the system clears out old ones
+    except OSError as error:
+        hint = "Set TMPDIR to a folder that has room and may be written to."
+        raise StoreError(f"There is no place for temporary files: {error.strerror}.", hint=hint) from None
     return folder
 
 

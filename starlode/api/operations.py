@@ -188,4 +188,4 @@ def _roughly(span: dt.timedelta) -> str:
     for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
         if seconds >= 2 * length:
             return counted(seconds // length, unit)
-    return counted(seconds, "second")
+    return counted(seconds, "second") if seconds else "a moment"

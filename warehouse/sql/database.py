@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 
 from starlode.warehouse.connection import connect, cursor, reading
+from starlode.warehouse.errors import StoreError
 from starlode.warehouse.files import private_folder
 from starlode.warehouse.quoting import file_pattern, identifier, literal
 from starlode.warehouse.results.result import Field, Result
@@ -13,7 +15,7 @@ from starlode.warehouse.store.snapshot import Snapshot, select_table
 
 Parameters = Sequence[object] | Mapping[str, object]
 
-_EXPLAIN = re.compile(r"\s*explain(\s+analy[sz]e)?\s", re.IGNORECASE)
+_EXPLAIN = re.compile(r"(?:\s|--.*\n)*+(explain(?:\s+analy[sz]e)?\s)", re.IGNORECASE)
 
 
 class Database:
@@ -37,10 +39,10 @@ class Database:
             # dimension for small, and would hash the fact to join the next: up to eight times the time.
             "SET disabled_optimizers = 'build_side_probe_side'",
             f"SET allowed_paths = {literal(sorted({*map(str, paths), *map(file_pattern, paths)}))}",
-            f"SET allowed_directories = {literal([private_folder()])}",  # where results are written out
-            "SET enable_external_access = false",
-            "SET lock_configuration = true",
         ]
+        with suppress(StoreError):  # only a result that is written out needs it
+            statements.append(f"SET allowed_directories = {literal([private_folder()])}")
+        statements += ["SET enable_external_access = false", "SET lock_configuration = true"]
         with reading():
             self.connection.execute(";\n".join(statements))
 
@@ -50,10 +52,11 @@ class Database:
 
     def check(self, statement: str) -> tuple[str, str]:
         """Raise unless a user may run `statement`. Returns any EXPLAIN that it starts with, and the rest."""
-        explain = match[0] if (match := _EXPLAIN.match(statement)) else ""
+        match = _EXPLAIN.match(statement)
+        explain, query = (match[1], statement[match.end() :]) if match else ("", statement)
         with reading():
-            check_statement(cursor(self.connection), statement[len(explain) :], self.names)
-        return explain, statement[len(explain) :]
+            check_statement(cursor(self.connection), query, self.names)
+        return explain, query
 
     def bind(self, explain: str, query: str, parameters: Parameters | None) -> Result:
         """The result of what has been checked."""

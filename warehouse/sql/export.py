@@ -1,5 +1,6 @@
 """The star as native tables with their keys, in a DuckDB file that needs no other."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -24,6 +25,8 @@ def export(snapshot: Snapshot, path: Path) -> dict[str, int]:
         raise UsageError(f"{path} is not a name for a DuckDB file.", hint=hint)
     if target == snapshot.folder.parent / VIEW_FILE:
         raise UsageError(f"{VIEW_FILE} is the project's own file of views.", hint="Choose another name.")
+    if not os.access(target.parent, os.W_OK):
+        raise StoreError(f"Cannot write {path}: its folder is read-only.")
     tables = public_tables(snapshot.manifest)
     constraints = list(_constraints(snapshot.star))
     try:

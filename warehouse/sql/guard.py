@@ -5,7 +5,7 @@ queries may read, even from within a WITH clause, where DuckDB calls the stateme
 """
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from starlode.warehouse.connection import Connection
@@ -34,13 +34,8 @@ _Node = dict[str, Any]
 
 def check_statement(connection: Connection, statement: str, tables: Collection[str]) -> None:
     """Raise unless `statement` is one query over `tables`, their catalog and generated rows."""
-    nodes = _parse(connection, statement)
-    # Scope is ignored, so a name that is admitted here may be looked up outside its WITH clause.
-    # One without a dot is never taken for a file.
-    entries = (entry["key"] for node in nodes for entry in node.get("cte_map", {}).get("map", ()))
-    local = {name.lower() for name in entries if "." not in name}
     known = {name.lower() for name in tables}
-    for node in nodes:
+    for node, local in _nodes(_parse(connection, statement)):
         kind = str(node.get("type"))
         if kind.endswith("_NODE") and kind not in _READING_NODES:
             raise _not_a_query()
@@ -54,13 +49,32 @@ def check_statement(connection: Connection, statement: str, tables: Collection[s
         if kind == "BASE_TABLE" or (kind == "SHOW_REF" and node.get("show_type") == "SHOW"):
             path = node.get("qualified_name", {}).get("path", [""])
             *schema, table = parts = [part.lower() for part in path]
-            is_ours = (tuple(schema) in _OWN_SCHEMAS and table in known) or (not schema and table in local)
+            is_local = not schema and table in local and "." not in table  # with a dot it may be a file
+            is_ours = is_local or (tuple(schema) in _OWN_SCHEMAS and table in known)
             if not is_ours and not _in_catalog(connection, parts):
                 raise UsageError(f"There is no table {'.'.join(path)!r}.", hint=suggest(path[-1], tables))
 
 
-def _parse(connection: Connection, statement: str) -> list[_Node]:
-    """Every node of the statement's tree."""
+def _nodes(tree: _Node) -> Iterator[tuple[_Node, frozenset[str]]]:
+    """Every node of a tree, with the names that the WITH clauses around it have defined by then."""
+    waiting: list[tuple[object, frozenset[str]]] = [(tree, frozenset())]
+    while waiting:
+        node, local = waiting.pop()
+        if isinstance(node, list):
+            waiting += [(item, local) for item in node]
+        elif isinstance(node, dict):
+            yield node, local
+            for entry in node.get("cte_map", {}).get("map", ()):
+                waiting.append((entry, local))
+                local |= {entry["key"].lower()}
+            for part, child in node.items():
+                if part == "right" and node.get("type") == "RECURSIVE_CTE_NODE":
+                    waiting.append((child, local | {node["cte_name"].lower()}))
+                elif part != "cte_map":
+                    waiting.append((child, local))
+
+
+def _parse(connection: Connection, statement: str) -> _Node:
     if len(statement) > MAX_LENGTH:
         raise UsageError(f"The statement is longer than the limit of {MAX_LENGTH:,} characters.")
     if "\0" in statement or any("\ud800" <= letter <= "\udfff" for letter in set(statement)):
@@ -68,14 +82,8 @@ def _parse(connection: Connection, statement: str) -> list[_Node]:
     [(text,)] = connection.execute(
         f"SELECT json_serialize_sql({literal(statement)}, skip_null := true, skip_empty := true)"
     ).fetchall()
-    nodes: list[_Node] = []
-
-    def collect(node: _Node) -> _Node:
-        nodes.append(node)
-        return node
-
     try:
-        tree = json.loads(text, object_hook=collect)
+        tree: _Node = json.loads(text)
     except RecursionError:
         raise UsageError("The statement is nested too deeply.") from None
     if tree["error"] and tree["error_type"] == "parser":
@@ -84,7 +92,7 @@ def _parse(connection: Connection, statement: str) -> list[_Node]:
         raise _not_a_query()
     if (count := len(tree.get("statements", ()))) != 1:
         raise UsageError(f"Give one statement; there are {count}.", hint="To list the tables: SHOW TABLES")
-    return nodes
+    return tree
 
 
 def _in_catalog(connection: Connection, path: list[str]) -> bool:

@@ -40,6 +40,8 @@ class ViewFile:
     def problem(self, snapshot: Snapshot) -> str | None:
         """Why the file does not show `snapshot`, if it does not."""
         if not self._attended_to(snapshot):
+            if not os.access(self.folder, os.W_OK):
+                return f"{VIEW_FILE} is out of date until a user who may write here runs a command."
             return f"{VIEW_FILE} is out of date. If a client has it open for writing, close it there."
         return self._recorded()[2] or None
 

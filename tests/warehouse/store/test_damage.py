@@ -1,6 +1,7 @@
 """A store that is not as it was left gives the right answer or a clear error, and loses nothing more."""
 
 import os
+import shlex
 import shutil
 import time
 import zlib
@@ -17,7 +18,7 @@ from tests.server.shop import PASSWORD, address, serving
 from tests.warehouse.store.building import commit, count, stored_files
 
 COMMANDS = (
-    *("query revenue", "sql FROM(sales)", "drill-through sales", "describe", "quality", "aggregates"),
+    *("query revenue", "sql 'FROM sales'", "drill-through sales", "describe", "quality", "aggregates"),
     *("status", "load", "export out.duckdb", "serve --port 0", "explore --port 0"),
     "mine itemsets --basket date.day --item product",
 )
@@ -63,7 +64,7 @@ def test_every_way_in_names_the_harm_and_adds_none(wh, harm, message, capsys, ca
     before = stored_files(wh)
     for command in COMMANDS:
         with pytest.raises(SystemExit) as stop:
-            main(command.split())
+            main(shlex.split(command))
         rows, errors = capsys.readouterr()
         assert (stop.value.code, rows) == (1, ""), command
         assert message in errors, command
