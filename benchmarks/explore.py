@@ -1,10 +1,7 @@
-"""A drill in the explorer against the same query from Python. The target is at most 50 ms more.
+"""A drill in the explorer against the same query from Python."""
 
-python -m benchmarks.explore PROJECT, where PROJECT is the TPC-H project that benchmarks.tpch loads.
-"""
-
-import argparse
 import html
+import os
 import re
 import threading
 import time
@@ -14,7 +11,8 @@ from urllib.parse import parse_qs, urlsplit
 from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 import starlode
-from benchmarks.measure import print_table
+from benchmarks.measure import peak_mb, table, verdict
+from benchmarks.tpch.prepare import project
 from starlode.warehouse.results.cells import column_texts
 from starlode.warehouse.results.grid import lay_out
 from starlode.web.app import Explorer
@@ -30,15 +28,15 @@ STARTS = {
     "segment to customers": "measures=revenue&by=customer.segment",
 }
 TARGET_MS = 50
+ROUNDS = 5
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("project")
-    parser.add_argument("--rounds", type=int, default=5)
-    options = parser.parse_args()
+def prepare(quick: bool) -> None:
+    project(quick)
 
-    warehouse = starlode.open(options.project)
+
+def figures(quick: bool) -> str:
+    warehouse = starlode.open(project(quick))
     explorer = Explorer(warehouse, 0)
     threading.Thread(target=explorer.run, daemon=True).start()
     browser = build_opener(ProxyHandler({}), HTTPCookieProcessor(CookieJar()))
@@ -64,7 +62,7 @@ def main() -> None:
 
     times = {name: {"query": [], "drill": [], "chart": []} for name in STARTS}
     rows = {}
-    for number in range(-2, options.rounds):  # the first two let the engine hold its tables
+    for number in range(-2, ROUNDS):  # the first two let the engine hold its tables
         warehouse.cube().engine.settle()
         for name, (measures, given) in queries.items():
             start = time.perf_counter()
@@ -82,10 +80,7 @@ def main() -> None:
     report = []
     for name, own in times.items():
         query, drill, chart = (round(1000 * median(seconds)) for seconds in own.values())
-        met = "met" if drill - query <= TARGET_MS else "missed"
+        met = verdict(drill - query <= TARGET_MS)
         report.append((name, f"{rows[name]:,}", query, drill, drill - query, met, chart))
-    print_table(("drill", "cells", "query, ms", "table, ms", "more, ms", "target", "chart, ms"), report)
-
-
-if __name__ == "__main__":
-    main()
+    header = ("drill", "cells", "query, ms", "table, ms", "more, ms", "target", "chart, ms")
+    return f"{table(header, report)}\n\nThe process peaked at {peak_mb(os.getpid()):,.0f} MB."

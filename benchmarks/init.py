@@ -1,25 +1,16 @@
-"""`starlode init` against `starlode load`, on generated CSV files of 25 columns.
+"""`starlode init` against `starlode load` with aggregates off, on generated CSV files of 25 columns."""
 
-    python -m benchmarks.init [orders|events] [--rows N]
-
-The target: drafting takes at most 3 times as long as loading the draft. Aggregates are off, which makes
-the load as short as it can be.
-"""
-
-import argparse
-import shutil
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
+import duckdb
+
 import starlode
-from benchmarks.measure import compile_sources, print_table, run_process
-from starlode.warehouse.connection import connect
+from benchmarks.measure import CACHE, STARLODE, Run, cached, run_process, table, verdict
 from starlode.warehouse.quoting import literal
 
 TARGET = 3
-REPEATS = 2
 
 # Order lines with customers, products and places: many true dependencies to confirm.
 ORDERS = """
@@ -57,46 +48,37 @@ EVENTS = (
 CASES = {"orders": ORDERS, "events": EVENTS}
 
 
-def measure(case: str, rows: int, folder: Path) -> list[object]:
-    file, project = folder / f"{case}.csv", folder / "project"
-    with connect() as connection:
-        connection.execute(f"COPY ({CASES[case].format(rows=rows)}) TO {literal(file)}")
-        exact = f"SELECT sum(Sales::DECIMAL(18, 2)) FROM read_csv({literal(file)}, all_varchar = true)"
-        expected = connection.execute(exact).fetchall()
-    command = Path(sys.executable).with_name("starlode")
-    inits, loads = [], []
-    for _ in range(REPEATS):
-        shutil.rmtree(project, ignore_errors=True)
-        inits.append(run_process([command, "init", file, "-C", project], stderr=subprocess.STDOUT))
-        with (project / "starlode.yaml").open("a") as model:
+def prepare(quick: bool) -> None:
+    for case in CASES:
+        _file(case, quick)
+
+
+def figures(quick: bool) -> str:
+    header = ["case", "`init`", "`load`", "`init` / `load`", f"at most {TARGET}", "`quality`"]
+    return table(header, [_measure(case, _file(case, quick)) for case in CASES])
+
+
+def _file(case: str, quick: bool) -> Path:
+    rows, name = 20_000 if quick else 1_000_000, f"{case}.csv"
+
+    def write(folder: Path) -> None:
+        duckdb.execute(f"COPY ({CASES[case].format(rows=rows)}) TO {literal(folder / name)}")
+
+    return cached(f"{case}-{rows}", write) / name
+
+
+def _measure(case: str, file: Path) -> list[object]:
+    exact = f"SELECT sum(Sales::DECIMAL(18, 2)) FROM read_csv({literal(file)}, all_varchar = true)"
+    with tempfile.TemporaryDirectory(dir=CACHE) as project:
+        init = _run("init", file, "-C", project)
+        with Path(project, "starlode.yaml").open("a") as model:
             model.write("aggregates: off\n")
-        loads.append(run_process([command, "load", "-C", project], stderr=subprocess.STDOUT))
-    assert starlode.open(project).sql(f"select sum(sales) from fact_{case}").rows() == expected
-    quality = run_process([command, "quality", "-C", project], stderr=subprocess.STDOUT)
-    init, load = (min(runs, key=lambda run: run.seconds) for runs in (inits, loads))
+        load, quality = _run("load", "-C", project), _run("quality", "-C", project)
+        loaded = starlode.open(project).sql(f"SELECT sum(sales) FROM fact_{case}").rows()
+    assert loaded == duckdb.execute(exact).fetchall()
     ratio = init.seconds / load.seconds
-    shown = [f"{run.seconds:.2f} s, {run.peak_mb:,.0f} MB" for run in (init, load, quality)]
-    return [
-        case,
-        f"{rows:,}",
-        *shown[:2],
-        f"{ratio:.2f}" + ("" if ratio <= TARGET else " (missed)"),
-        shown[2],
-    ]
+    return [f"`{case}`", init, load, f"{ratio:.2f}", verdict(ratio <= TARGET), quality]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("case", nargs="?", choices=CASES)
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    options = parser.parse_args()
-    compile_sources()
-    with tempfile.TemporaryDirectory() as folder:
-        results = (
-            measure(case, options.rows, Path(folder)) for case in CASES if options.case in (None, case)
-        )
-        print_table(["file", "rows", "init", "load", "init / load", "quality"], results)
-
-
-if __name__ == "__main__":
-    main()
+def _run(*words: str | Path) -> Run:
+    return run_process([STARLODE, *words], stderr=subprocess.STDOUT)

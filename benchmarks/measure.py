@@ -2,12 +2,14 @@
 
 import compileall
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -68,6 +70,30 @@ def run_process(command: Sequence[str | Path], **options: Any) -> Run:
             raise subprocess.CalledProcessError(code, command, output.read())
         seconds, cpu_seconds, peak_mb = map(float, report.read().split())
         return Run(seconds, cpu_seconds, peak_mb, output.read())
+
+
+@contextmanager
+def listening(project: Path, words: list[str], **variables: str) -> Iterator[tuple[str, int]]:
+    """A `starlode` command on a free port of this machine: the address that it prints, and its id."""
+    with subprocess.Popen(
+        [STARLODE, *words, "--port", "0", "-C", project],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        env=os.environ | variables,
+    ) as process:
+        try:
+            yield (
+                next(found[0] for line in process.stdout if (found := re.search(r"\w+://\S+", line))),
+                process.pid,
+            )
+        finally:
+            process.terminate()
+
+
+def peak_mb(pid: int) -> float:
+    """Of a process that is still running."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
 def cached(name: str, make: Callable[[Path], object]) -> Path:

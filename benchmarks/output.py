@@ -1,7 +1,4 @@
-"""Printing results, as whole processes, against DuckDB and pandas doing the same.
-
-python -m benchmarks.output [small|csv|json]
-"""
+"""Printing results, as whole processes, against DuckDB and pandas doing the same."""
 
 import csv
 import io
@@ -10,14 +7,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.measure import Run, compile_sources, print_table, run_process
+import starlode
+from benchmarks.measure import STARLODE, Run, run_process, table
 
-ROWS = 1_000_000
-LARGE = f"""
+LARGE = """
     SELECT range AS id, DATE '2024-01-01' + CAST(range % 365 AS INTEGER) AS day,
         'name ' || range % 997 AS name,
         CAST(hash(range) % 100000 / 100 AS DECIMAL(18, 2)) AS amount
-    FROM range({ROWS})
+    FROM range({rows})
 """
 SMALL = "SELECT product_category, sum(revenue) AS revenue FROM sales GROUP BY ALL ORDER BY ALL"
 
@@ -26,8 +23,8 @@ START = "import sys, duckdb; rows = duckdb.connect(sys.argv[2], read_only=True).
 COPY = START + "rows.query('r', \"COPY r TO '/dev/stdout' ({}, USE_TMP_FILE false)\")"
 FRAME = START + "rows.df().astype({{'day': str}}, errors='ignore').{}"
 CASES = {
-    "small": (SMALL, "csv", {"DuckDB COPY": COPY.format("FORMAT csv")}),
-    "csv": (
+    "4 rows from the demo": (SMALL, "csv", {"DuckDB COPY": COPY.format("FORMAT csv")}),
+    "{rows:,} rows of 4 columns as CSV": (
         LARGE,
         "csv",
         {
@@ -35,7 +32,7 @@ CASES = {
             "pandas": FRAME.format("to_csv(sys.stdout, index=False, float_format='%.2f')"),
         },
     ),
-    "json": (
+    "the same as JSON": (
         LARGE,
         "json",
         {
@@ -55,25 +52,18 @@ def digest(text: str, format: str) -> int:
     return hash(tuple(map(tuple, rows)))
 
 
-def main(wanted: list[str]) -> None:
-    compile_sources()
-    lines = []
+def figures(quick: bool) -> str:
+    rows, lines = 20_000 if quick else 1_000_000, []
     with tempfile.TemporaryDirectory() as folder:
-        run_process([sys.executable, "-c", "import sys, starlode; starlode.demo(sys.argv[1])", folder])
-        program = Path(sys.executable).with_name("starlode")
-        for case in wanted or CASES:
-            query, format, peers = CASES[case]
-            runs = {"Starlode": best([program, "-C", folder, "sql", query, "--format", format])}
-            for peer, script in peers.items():
-                runs[peer] = best([sys.executable, "-c", script, query, Path(folder, "warehouse.duckdb")])
-            assert len({digest(run.output, format) for run in runs.values()}) == 1
-            ours = runs["Starlode"].seconds
-            lines += [
-                (case, name, f"{run.seconds:.2f}", f"{run.seconds / ours:.2f}", f"{run.peak_mb:.0f}")
-                for name, run in runs.items()
-            ]
-    print_table(["case", "program", "seconds", "times ours", "peak MB"], lines)
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:])
+        starlode.demo(folder)
+        for case, (template, format, peers) in CASES.items():
+            query = template.format(rows=rows)
+            ours = best([STARLODE, "-C", folder, "sql", query, "--format", format])
+            runs = {
+                peer: best([sys.executable, "-c", script, query, Path(folder, "warehouse.duckdb")])
+                for peer, script in peers.items()
+            }
+            assert len({digest(run.output, format) for run in (ours, *runs.values())}) == 1
+            theirs = {peer: f"{run} ({run.seconds / ours.seconds:.1f})" for peer, run in runs.items()}
+            lines.append([case.format(rows=rows), ours, theirs["DuckDB COPY"], theirs.get("pandas", "")])
+    return table(["case", "`starlode sql`", "DuckDB's `COPY` from Python", "DuckDB, then pandas"], lines)

@@ -1,0 +1,1 @@
+"""Every command, on generated data that nothing was tuned on."""
