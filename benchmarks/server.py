@@ -1,19 +1,14 @@
-"""The server beside PostgreSQL and DuckDB, on the TPC-H star.
+"""The server beside DuckDB and PostgreSQL, on the TPC-H star.
 
-    .ci/with-servers python -m benchmarks.server PROJECT [prepare] [dashboard] [stream] [crowd]
-
-PROJECT is a loaded copy of schemas/tpch.yaml, as `python -m benchmarks.tpch` leaves one. `prepare` copies
-its star to PROJECT/native.duckdb, and to the throwaway PostgreSQL at STARLODE_TEST_POSTGRES_URL, in the
-place of what that holds.
+The star replaces all that the throwaway PostgreSQL at STARLODE_TEST_POSTGRES_URL holds.
 """
 
-import argparse
 import os
+import random
 import re
 import secrets
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -26,12 +21,14 @@ import duckdb
 import psycopg
 
 import starlode
-from benchmarks.measure import best_of, print_table
-from benchmarks.server_peers import copy_to_duckdb, copy_to_postgresql
+from benchmarks.measure import STARLODE, best_of, table, verdict
+from benchmarks.server_peers import copy_to_postgresql
+from benchmarks.tpch.prepare import load, project, scratch_copy
 from benchmarks.tpch.questions import HIERARCHIES
 from tests.server.shop import load_shop, write_lines
 
-STARLODE = Path(sys.executable).with_name("starlode")
+TARGETS = {"DuckDB": 10, "PostgreSQL": 50}
+STREAM_TARGET = 0.5
 
 # Each tile: its levels, its values and its filter.
 TILES = [
@@ -46,8 +43,37 @@ TILES = [
     ("supplier.nation", "sum(cost), count(*)", "part.manufacturer = 'Manufacturer#2'"),
     ("sales.ship_mode, date.year", "sum(revenue)", ""),
 ]
+# For a second dashboard, whose tiles nobody chose.
+SEED = 11
+COARSE = ["date.year", "date.quarter", "date.month", "customer.region", "customer.nation", "customer.segment"]
+COARSE += ["supplier.region", "supplier.nation", "part.manufacturer", "part.category", "sales.ship_mode"]
 STREAMED = "SELECT * FROM fact_sales LIMIT {}"
 CLIENTS = 50
+
+prepare = project
+
+
+def figures(quick: bool) -> str:
+    cache = project(quick).parent
+    with scratch_copy(cache) as folder, postgresql() as theirs:
+        theirs.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+        copy_to_postgresql(starlode.open(folder / "project").snapshot(), theirs)
+        with duckdb.connect(cache / "native.duckdb", read_only=True) as native:
+            parts = [dashboards(folder, native, theirs)]
+        parts.append(stream(folder / "project", theirs, 10_000 if quick else 1_000_000))
+    return "\n\n".join([*parts, crowd(loads=1 if quick else 5)])
+
+
+def random_tiles() -> list[tuple[str, str, str]]:
+    generator = random.Random(SEED)
+    return [
+        (
+            ", ".join(generator.sample(COARSE, generator.randint(1, 2))),
+            generator.choice(TILES)[1],
+            generator.choice(["", f"date.year = {generator.randint(1992, 1998)}"]),
+        )
+        for _ in TILES
+    ]
 
 
 def tile_sql(levels: str, values: str, condition: str) -> str:
@@ -81,63 +107,58 @@ def peak_mb(pid: int) -> float:
     return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
-def prepare(project: Path) -> None:
-    snapshot = starlode.open(project).snapshot()
-    (project / "native.duckdb").unlink(missing_ok=True)
-    with duckdb.connect(project / "native.duckdb") as native, postgresql() as connection:
-        copy_to_duckdb(snapshot, native)
-        connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
-        copy_to_postgresql(snapshot, connection)
+def dashboards(folder: Path, native: duckdb.DuckDBPyConnection, theirs: psycopg.Connection) -> str:
+    fixed, drawn = ([tile_sql(*tile) for tile in tiles] for tiles in (TILES, random_tiles()))
 
-
-def dashboard(project: Path) -> None:
-    queries = [tile_sql(*tile) for tile in TILES]
-
-    def ask(connection, text=lambda sql: sql):
-        return [connection.execute(text(sql)).fetchall() for sql in queries]
+    def timed(connection, queries, repeats=5, text=lambda sql: sql):
+        return best_of(repeats, lambda: [connection.execute(text(sql)).fetchall() for sql in queries])
 
     def unseen(sql: str) -> str:
         return sql.replace("SELECT", f"SELECT /* {secrets.token_hex(4)} */", 1)
 
-    with served(project) as (url, pid), psycopg.connect(url, autocommit=True) as ours:
-        runs = {"before a load has seen the query log": best_of(3, lambda: ask(ours))}
-        subprocess.run([STARLODE, "load"], cwd=project, check=True)
-        runs["the first time after that load"] = best_of(1, lambda: ask(ours))
-        runs["then, as statements not seen before"] = best_of(5, lambda: ask(ours, unseen))
-        runs["then, repeated"] = best_of(5, lambda: ask(ours))
+    with served(folder / "project") as (url, pid), psycopg.connect(url, autocommit=True) as ours:
+        first = {
+            "the server's first statements": timed(ours, fixed, 1),
+            "as statements not seen before": timed(ours, fixed, text=unseen),
+            "repeated": timed(ours, fixed),
+        }
+        second = {"random tiles, repeated": timed(ours, drawn, 3)}
+        load(folder)
+        second["the same after a load has read the log"] = timed(ours, drawn)
         memory = peak_mb(pid)
-    with duckdb.connect(project / "native.duckdb", read_only=True) as native, postgresql() as theirs:
-        peers = {"DuckDB": best_of(3, lambda: ask(native)), "PostgreSQL": best_of(1, lambda: ask(theirs))}
-    assert all(rows == peers["PostgreSQL"][1] for _, rows in (runs | peers).values())
-    cases = {case: seconds for case, (seconds, _) in runs.items()}
-    print_table(
-        [
-            "ten queries",
-            "ms",
-            *(f"{name} ({seconds * 1000:,.0f} ms)" for name, (seconds, _) in peers.items()),
-        ],
-        (
-            [case, f"{t * 1000:.0f}", *(f"{peer / t:.1f}x" for peer, _ in peers.values())]
-            for case, t in cases.items()
-        ),
-    )
-    print(f"The server's peak memory: {memory:.0f} MB")
+    cases = [(first, {"DuckDB": timed(native, fixed, 3), "PostgreSQL": timed(theirs, fixed, 1)})]
+    cases.append((second, {"DuckDB": timed(native, drawn, 2)}))
+    rows = []
+    for runs, peers in cases:
+        assert all(found == peers["DuckDB"][1] for _, found in (runs | peers).values())
+        for case, (seconds, _) in runs.items():
+            ratios = {name: peer / seconds for name, (peer, _) in peers.items()}
+            cells = {
+                name: f"{ratio:.1f}: {verdict(ratio >= TARGETS[name])}" for name, ratio in ratios.items()
+            }
+            rows.append([case, f"{seconds * 1000:,.0f}", *(cells.get(name, "") for name in TARGETS)])
+    header = ["ten queries", "ms", *(f"times faster than {name}" for name in TARGETS)]
+    return f"{table(header, rows)}\n\nThe server peaked at {memory:,.0f} MB."
 
 
-def stream(project: Path) -> None:
-    def fetch(connection, rows, binary=False):
-        assert connection.execute(STREAMED.format(rows), binary=binary).rowcount == rows
+def stream(project: Path, theirs: psycopg.Connection, count: int) -> str:
+    def rate(connection, rows, binary):
+        def fetch():
+            assert connection.execute(STREAMED.format(rows), binary=binary).rowcount == rows
 
-    with served(project) as (url, pid), psycopg.connect(url, autocommit=True) as ours, postgresql() as theirs:
-        table = []
-        for rows, binary, repeats in [(1_000_000, False, 3), (1_000_000, True, 3), (5_000_000, False, 1)]:
-            own, peer = (best_of(repeats, lambda: fetch(c, rows, binary))[0] for c in (ours, theirs))  # noqa: B023
-            rates = (f"{rows / own:,.0f}", f"{rows / peer:,.0f}", f"{peer / own:.2f}", f"{peak_mb(pid):.0f}")
-            table.append([f"{rows:,}, {'binary' if binary else 'text'}", *rates])
-    print_table(["rows", "Starlode rows/s", "PostgreSQL rows/s", "ratio", "server's peak MB"], table)
+        return rows / best_of(2 if rows == count else 1, fetch)[0]
+
+    lines = []
+    with served(project) as (url, pid), psycopg.connect(url, autocommit=True) as ours:
+        for rows, binary in (count, False), (count, True), (3 * count, False):
+            own, peer = (rate(connection, rows, binary) for connection in (ours, theirs))
+            ratio = f"{own / peer:.2f}: {verdict(own / peer >= STREAM_TARGET)}"
+            case = f"{rows:,} as {'binary' if binary else 'text'}"
+            lines.append([case, f"{own:,.0f}", f"{peer:,.0f}", ratio, f"{peak_mb(pid):.0f}"])
+    return table(["rows", "rows a second", "PostgreSQL", "ratio", "server's peak MB so far"], lines)
 
 
-def crowd(_: Path, loads: int = 5, added: int = 1000) -> None:
+def crowd(loads: int, added: int = 1000) -> str:
     """Each client checks, within a transaction, that an aggregate and the fact agree on a whole load."""
     done = Event()
 
@@ -164,18 +185,8 @@ def crowd(_: Path, loads: int = 5, added: int = 1000) -> None:
             finally:
                 done.set()
             seconds, counts = zip(*(seen for future in clients for seen in future.result()), strict=True)
-            print(
-                f"{CLIENTS} clients, {loads} loads, no error: {len(seconds):,} transactions "
-                f"on {len(set(counts))} snapshots; median {statistics.median(seconds) * 1000:.0f} ms; "
-                f"peak {peak_mb(pid):.0f} MB"
+            return (
+                f"The crowd met no error in {len(seconds):,} transactions on {len(set(counts))} snapshots. "
+                f"The median took {statistics.median(seconds) * 1000:.0f} ms, "
+                f"and the server peaked at {peak_mb(pid):.0f} MB."
             )
-
-
-if __name__ == "__main__":
-    steps = {step.__name__: step for step in (prepare, dashboard, stream, crowd)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("project", type=Path)
-    parser.add_argument("steps", nargs="*", help="by default, all")
-    arguments = parser.parse_args()
-    for name in arguments.steps or steps:
-        steps[name](arguments.project)

@@ -1,4 +1,4 @@
-"""Giving the same star to PostgreSQL, and to DuckDB's native tables."""
+"""Giving the same star to PostgreSQL."""
 
 import io
 
@@ -31,9 +31,3 @@ def copy_to_postgresql(snapshot: Snapshot, connection: psycopg.Connection) -> No
     for name, select in fact_views(snapshot.manifest).items():
         connection.execute(f"CREATE VIEW {name} AS {select}")
     connection.execute("ANALYZE")
-
-
-def copy_to_duckdb(snapshot: Snapshot, connection: duckdb.DuckDBPyConnection) -> None:
-    for name in snapshot.star.tables():
-        connection.execute(f"CREATE TABLE {name} AS {snapshot.select(name, hidden=False)}")
-    connection.execute("CHECKPOINT")

@@ -1,24 +1,30 @@
-"""One engine answering the questions in a process of its own, after warming up on another stream."""
+"""One engine answering the questions in a process of its own."""
 
 import json
+import statistics
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import pyarrow as pa
 
 import starlode
-from benchmarks.measure import best_of
+from benchmarks.measure import ROOT, best_of, run_process
 from benchmarks.tpch.questions import HIERARCHIES, STAR_SCHEMA_BENCHMARK, Paths, Question, drill_paths
 from starlode.api.warehouse import Warehouse
 
 WARM_UP_SEED = 1
+# Starlode asks until it has the fact in memory, which takes longer where few queries read it.
+WARM_UPS = {"starlode": 200, "starlode, no aggregates": 15, "duckdb": 10, "chdb": 10}
 REPEATS = 3
+PEERS = ("duckdb", "chdb")
 
 Engine = Callable[[Question], tuple[pa.Table, bool]]  # the rows, and whether an aggregate gave them
+Answers = list[dict[str, Any]]
 
 
 @cache
@@ -83,24 +89,40 @@ def digest(rows: pa.Table, measures: int) -> str:
     return str(lines.aggregate("md5(string_agg(line, ' ' ORDER BY n))").fetchall()[0][0])
 
 
-def main(name: str, folder: Path, seed: int, count: int, warm_up: int) -> None:
-    paths, answer = member_paths(folder), ENGINES[name](folder)
-    for question in islice(drill_paths(paths, WARM_UP_SEED), warm_up):
+def ask(engine: str, folder: Path, *stream: int) -> tuple[Answers, float]:
+    """The answers and the peak MB. `stream` is a seed and a count; without it, the thirteen are asked."""
+    command = [sys.executable, "-m", "benchmarks.tpch.engines", engine, folder, *map(str, stream)]
+    run = run_process(command, cwd=ROOT)
+    return json.loads(run.output), run.peak_mb
+
+
+def check_equal(runs: Iterable[Answers]) -> None:
+    for answers in zip(*runs, strict=True):
+        assert len({answer["digest"] for answer in answers}) == 1, f"Rows differ for {answers[0]['sql']}"
+
+
+def mean_ms(answers: Answers) -> float:
+    return statistics.geometric_mean(answer["seconds"] for answer in answers) * 1000
+
+
+def main(name: str, folder: Path, seed: int | None = None, count: int = 0) -> None:
+    """Each query of a stream is timed once. The thirteen, as on a dashboard, are the best of a few runs."""
+    answer = ENGINES[name](folder)
+    if seed is None:
+        questions, repeats = list(STAR_SCHEMA_BENCHMARK.values()), REPEATS
+        warm_up = questions * REPEATS
+    else:
+        paths = member_paths(folder)
+        questions, repeats = list(islice(drill_paths(paths, seed), count)), 1
+        warm_up = list(islice(drill_paths(paths, WARM_UP_SEED), WARM_UPS[name]))
+    for question in warm_up:
         answer(question)
     if name.startswith("starlode"):
         _warehouse(folder).cube().engine.settle()
-    # Each query of the stream is timed once. The thirteen, as on a dashboard, are the best of a few runs.
-    questions = [(question, 1) for question in islice(drill_paths(paths, seed), count)]
-    questions += [(question, REPEATS) for question in STAR_SCHEMA_BENCHMARK.values()]
-    timed = [best_of(repeats, partial(answer, question)) for question, repeats in questions]
+    timed = [best_of(repeats, partial(answer, question)) for question in questions]
     found = [
-        {
-            "seconds": seconds,
-            "hit": hit,
-            "digest": digest(rows, len(question.measures)),
-            "sql": question.sql(),
-        }
-        for (question, _), (seconds, (rows, hit)) in zip(questions, timed, strict=True)
+        {"seconds": seconds, "hit": hit, "digest": digest(rows, len(asked.measures)), "sql": asked.sql()}
+        for asked, (seconds, (rows, hit)) in zip(questions, timed, strict=True)
     ]
     json.dump(found, sys.stdout)
 
