@@ -123,17 +123,21 @@ def compared(
         if value is None:
             kind = catalog.type_of(key).partition("(")[0].lower()
             raise NoSuchMember(f"{name!r} cannot be compared with {level.name}, which is of type {kind}.")
-        if order:  # members that the model does not place follow the others, by value
-            place = order.index(name) if name in order else len(order)
-            parts += [" AND ", key, f" IS NOT NULL AND (coalesce(list_position({literal(order)}, CAST(", key]
-            parts += [
-                f" AS VARCHAR)), {len(order) + 1}), ",
-                key,
-                f") {operator} ({place + 1}, {literal(value)})",
-            ]
-        else:
-            parts += [" AND ", key, f" {operator} {literal(value)}"]
+        by_value: list[str | Key] = [key, f" {operator} {literal(value)}"]
+        parts += [" AND ", *(_in_order(key, order, operator, name, by_value) if order else by_value)]
     return Condition(tuple(parts[1:]), text)
+
+
+def _in_order(
+    key: Key, order: Sequence[str], operator: str, name: str, by_value: list[str | Key]
+) -> list[str | Key]:
+    """Members that the model does not place follow the others, by value."""
+    place: list[str | Key] = [f"list_position({literal(order)}, CAST(", key, " AS VARCHAR))"]
+    is_after = operator.startswith(">")
+    if name not in order:
+        return ["(", *place, " IS NULL AND " if is_after else " IS NOT NULL OR ", *by_value, ")"]
+    test = f", {len(order) + 1}) {operator} {order.index(name) + 1}"
+    return [key, " IS NOT NULL AND coalesce(", *place, test]
 
 
 def under(catalog: Catalog, role: str, roots: Condition) -> Condition:

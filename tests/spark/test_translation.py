@@ -48,12 +48,14 @@ BY_HAND = {
     "same - span": "x_timestamp - INTERVAL '1 year 2 days 90 minutes 0.5 seconds'",
     "same % same2": "x_integer % x2_integer",
     "make_date(whole, whole2, whole3)": "make_date(2000 + x_integer, x_bigint, x2_bigint)",
+    "list_position(items, words)": "list_position(['a', 'A%'], x_varchar)",
     "items[whole]": "[10, 20, NULL][x_integer - 1]",
     "list_contains(items, whole)": "list_contains([1, 2, NULL], x_integer)",
     "quantile_cont(floating, real)": "quantile_cont(x_double, 0.3)",
     "quantile_cont(whole, real)": "quantile_cont(x_integer, 0.5)",
     "any_value(value)": "any_value(CASE WHEN id % 40 < 4 THEN id % 4 END)",
     "arg_min(value, value2)": "arg_min(x_varchar, id)",
+    "arg_max(value, (whole, whole2))": "arg_max(x_varchar, (x_integer, id))",
     "arg_max(value, value2)": "arg_max(x_varchar, id)",
 }
 IN_QUERIES = ("unnest", "list_sort", "grouping", "approx_count_distinct")

@@ -84,6 +84,7 @@ _ARITHMETIC = {
 
 _TEXT = {
     "text || text2": "{text} || {text2}",
+    "decode(encode(words))": "validate_utf8({words})",
     "length(words)": "length({words})",
     "lower(words)": _LOWER.format("{words}"),
     # Java spells a few ligatures as several capitals, and DuckDB does not.
@@ -145,6 +146,7 @@ _DATES = {
 
 _LISTS = {
     "list_contains(items, whole)": "array_contains(array_compact({items}), {whole})",
+    "list_position(items, words)": "nullif(array_position({items}, {words}), 0)",
     "items[whole]": "if({whole} = 0, NULL, try_element_at({items}, CAST({whole} AS INT)))",
     "unnest(generate_series(whole, whole2))": "explode("
     "if({whole} <= {whole2}, sequence({whole}, {whole2}), NULL))",
@@ -171,6 +173,9 @@ _AGGREGATES = {
         f"arg_{end}(value, value2)": f"{end}_by({{value}}, if({{value}} IS NULL, NULL, {{value2}})){{over}}"
         for end in ("min", "max")
     },
+    "arg_max(value, (whole, whole2))": "max_by({value}, if({value} IS NULL, NULL,"
+    " struct({whole} IS NULL, {whole}, {whole2} IS NULL, {whole2}))){over}",
+    "median(floating)": "percentile({floating}, 0.5){over}",
     "quantile_cont(floating, real)": "percentile({floating}, {real}){over}",
     "quantile_cont(whole, real)": "percentile({whole}, {real}){over}",
     "mode(value ORDER BY value)": "mode() WITHIN GROUP (ORDER BY {value}){over}",
