@@ -43,9 +43,10 @@ _MODULES = {
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from starlode.mining.address_space import reserve_little
+    from starlode.mining.footprint import pass_over_pandas, reserve_little
 
     reserve_little()
+    pass_over_pandas()
     return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
 
 

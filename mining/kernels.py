@@ -15,8 +15,12 @@ import pyarrow as pa
 from numba.core import event
 from numpy.typing import DTypeLike, NDArray
 
+from starlode.mining.footprint import hidden
 from starlode.mining.intrinsics import empty
 from starlode.warehouse.progress import note, progress
+
+with hidden("scipy.linalg"):  # which numba would import, only to learn that it could multiply matrices
+    import numba.np.arraymath
 
 Array = NDArray[Any]
 F = TypeVar("F", bound=Callable[..., Any])

@@ -23,6 +23,8 @@ MATCH = np.dtype([("cell", np.int64), ("sequence", np.int32), ("began", np.uint3
 TALLY = np.dtype([("matches", np.int64), ("count", np.int32), ("sequence", np.int32)])
 _FIELDS = ("extension", "count", "size", "parent", "start", "end", "cells_end", "matches_end")
 PATTERN = np.dtype([(name, np.int64) for name in _FIELDS])
+LOGGED = np.dtype([(name, np.int32) for name in ("parent", "extension", "count", "size")])
+ITEMS_A_RESULT = 16  # a longer pattern counts as several towards the limit
 
 
 class Limits(NamedTuple):

@@ -1,5 +1,6 @@
 """The depth-first search for sequential patterns, shared out among threads by first item."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,10 +9,13 @@ from starlode.mining.intrinsics import empty, greater, signed, zeros
 from starlode.mining.kernels import Array, Budget, exhausted, kernel, on_all_cores, step, with_room
 from starlode.mining.lists import Lists, code_type, group, starts_of
 from starlode.mining.ranking import largest_first
+from starlode.mining.sequential.bitmaps import Bitmaps, search_bitmaps
 from starlode.mining.sequential.events import Sequences
 from starlode.mining.sequential.extend import (
     CELL,
     END,
+    ITEMS_A_RESULT,
+    LOGGED,
     MATCH,
     PATTERN,
     TALLY,
@@ -24,9 +28,6 @@ from starlode.mining.sequential.extend import (
 
 _TASKS = 48  # not tied to the cores, so that ties come in the same order on every machine
 _CELLS_A_ROUND = 1_000_000  # swept between two looks at the budget
-_ITEMS_A_RESULT = 16
-
-_LOGGED = np.dtype([(name, np.int32) for name in ("parent", "extension", "count", "size")])
 _PROGRESS = np.dtype(
     [(name, np.int64) for name in ("pending", "logged", "items", "cells", "matches", "patterns")]
 )
@@ -50,7 +51,7 @@ class Log(NamedTuple):
 
     def expand(self) -> Patterns:
         """The patterns, the most frequent first."""
-        log = np.concatenate([np.empty(0, _LOGGED), *self.parts])
+        log = np.concatenate([np.empty(0, LOGGED), *self.parts])
         sizes = np.array([len(part) for part in self.parts], np.int64)
         log["parent"] += np.repeat(starts_of(sizes)[:-1], sizes).astype(np.int32)
         order = largest_first(log["count"])
@@ -74,7 +75,6 @@ def search(sequences: Sequences, searched: Array, limits: Limits, limit: int) ->
     ranks = np.full(len(searched), -1, np.int32)
     ranks[codes] = np.arange(len(codes))
     cells, owners, has_pairs = _lay_out(sequences.starts, sequences.items, sequences.moments, ranks)
-    places = group(cells["item"].astype(np.int32), np.arange(len(cells), dtype=np.int32), len(codes))
     is_timeless = limits.min_gap == 0 and limits.max_gap == limits.max_span == np.inf
     limits = limits._replace(is_plain=is_timeless and not has_pairs)
 
@@ -82,10 +82,14 @@ def search(sequences: Sequences, searched: Array, limits: Limits, limit: int) ->
     tasks = min(_TASKS, len(codes))
     budget = Budget(tasks, limit)
 
-    def run(task: int) -> Array:
-        return _search(cells, owners, places, firsts[task::tasks].copy(), limits, task, budget.spent)
-
-    parts = on_all_cores(run, range(tasks), budget=budget)
+    if is_timeless and (bitmaps := Bitmaps.of(cells, len(codes))):
+        run = partial(search_bitmaps, bitmaps)
+    else:
+        places = group(cells["item"].astype(np.int32), np.arange(len(cells), dtype=np.int32), len(codes))
+        run = partial(_search, cells, owners, places)
+    parts = on_all_cores(
+        lambda task: run(firsts[task::tasks].copy(), limits, task, budget.spent), range(tasks), budget=budget
+    )
     return None if budget.exceeded else Log(parts, codes)
 
 
@@ -119,7 +123,7 @@ def _search(
     tallies, touched = zeros(extensions, TALLY), empty(extensions + 1, np.uint32)
     frequent = zeros(extensions // 64 + 1, np.int64)
     cells, matches, patterns = empty(0, CELL), empty(0, MATCH), empty(2, PATTERN)
-    log = empty(0, _LOGGED)
+    log = empty(0, LOGGED)
     progress = zeros(1, _PROGRESS)
     state = progress[0]
 
@@ -134,7 +138,7 @@ def _search(
             cells, matches = with_room(cells, state.cells), with_room(matches, state.matches)
             patterns, log = with_room(patterns, state.patterns), with_room(log, state.logged + 1)
             _walk(limits, Workspace(tallies, touched, frequent, cells, matches, patterns), log, state)
-            spent[task] = greater(state.logged, state.items / _ITEMS_A_RESULT)
+            spent[task] = greater(state.logged, state.items / ITEMS_A_RESULT)
     return log[: progress[0].logged]
 
 

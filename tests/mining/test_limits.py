@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from starlode import mining
-from starlode.mining import address_space
+from starlode.mining import footprint
 from starlode.warehouse.errors import UsageError
 
 
@@ -85,11 +85,24 @@ def test_no_rule_in_random_baskets_is_significant():
 
 def test_under_a_memory_limit_arrow_reserves_nothing_even_if_it_is_loaded(monkeypatch):
     pools = []
-    monkeypatch.setattr(address_space, "memory_limit", lambda: 2 * 10**9)
-    monkeypatch.setattr(address_space.sys, "platform", "other")  # leaves this process's malloc alone
+    monkeypatch.setattr(footprint, "memory_limit", lambda: 2 * 10**9)
+    monkeypatch.setattr(footprint.sys, "platform", "other")  # leaves this process's malloc alone
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")  # so that it is put back
     monkeypatch.setattr(pa, "set_memory_pool", pools.append)
-    address_space.reserve_little()
+    footprint.reserve_little()
     assert [pool.backend_name for pool in pools] == ["system"]
+
+
+def test_long_histories_of_few_items_are_refused_without_a_sweep(monkeypatch):
+    chance = random.Random(7)
+    lines = [(who, chance.randrange(150), chance.choice("abc")) for who in range(9) for _ in range(40 * who)]
+    table = pa.table(list(zip(*lines, strict=True)), ["who", "day", "item"])
+    options = {"entity": "who", "time": "day", "item": "item", "min_count": 8, "max_size": 5}
+    swept = mining.sequences(table, **options, max_span=1000).rows()  # a limit on time needs the sweep
+    monkeypatch.delattr("starlode.mining.sequential.search._search")
+    assert mining.sequences(table, **options).rows() == swept
+    with pytest.raises(UsageError, match="more than 1,000,000 sequences"):
+        mining.sequences(table, **options | {"max_size": None})
 
 
 def test_a_refusal_of_sequences_tries_only_small_searches():
