@@ -110,7 +110,7 @@ def _in_time_zone(run: Run) -> Iterator[None]:
 
 def _read_sources(run: Run, rejects: Rejects) -> dict[str, Feed]:
     def read(name: str) -> Feed:
-        with progress(name):
+        with progress(name), run.computing(("sources", name)):
             return take_in(run, name, rejects)
 
     names = [name for name, source in run.model.sources.items() if source.kind != "sql"]

@@ -7,13 +7,15 @@ from starlode.etl.reading.batch import FILE, ROW
 from starlode.etl.reading.cells import present
 from starlode.etl.reading.columns import Slot
 from starlode.etl.reading.conversions import Conversion
-from starlode.etl.reading.parts import Part, Scan
+from starlode.etl.reading.parts import Field, Part, Scan
 from starlode.etl.reading.pinned import FLOAT, TEXT
 from starlode.etl.reading.stage import Staged, by_scan, fields_of, value_of
 from starlode.etl.reading.workspace import Workspace
 from starlode.etl.rows import named
+from starlode.warehouse.errors import UsageError
 from starlode.warehouse.model.sources import Source
 from starlode.warehouse.quoting import file_pattern, literal, literals
+from starlode.warehouse.spark.types import UntranslatableError, spark_type
 
 
 def stage_in_place(
@@ -22,12 +24,18 @@ def stage_in_place(
     """As `stage`, without a copy: Parquet gives each row's number, and a column can be scanned alone."""
     selects = []
     for scan, files in by_scan(parts).items():
+        _check_names(workspace, scan, files[min(files)], labels[min(files)])
         rows, values = workspace.engine.remote(_numbered(scan, files)), {}
         for slot, field in zip(slots, fields_of(scan, slots), strict=True):
-            value = value_of(field, slot, source, _is_among) if field else "NULL"
-            if field and field.type == FLOAT and f"AS {TEXT})" in value:  # Java spells some floats otherwise
-                rows = workspace.engine.extended(rows, [f"f{scan.fields.index(field)}"], {slot.sql: value})
-                value = slot.sql
+            value = "NULL"
+            if field:
+                _check_type(workspace, field)
+                value = value_of(field, slot, source, _is_among)
+                if field.type == TEXT:  # Spark would store bytes that are not UTF-8, which DuckDB cannot read
+                    value = f"decode(encode({value}))"
+                elif field.type == FLOAT and f"AS {TEXT})" in value:  # Java spells some floats otherwise
+                    column = f"f{scan.fields.index(field)}"
+                    rows, value = workspace.engine.extended(rows, [column], {slot.sql: value}), slot.sql
             values[slot.sql] = f"CAST({value} AS {slot.type or TEXT})"
         selects.append(f"SELECT {named(values)}, {FILE}, {ROW} FROM ({rows})")
     relation = f"({' UNION ALL '.join(selects)})"
@@ -47,6 +55,25 @@ def parse_locally(
             rows = staged.workspace.engine.extended(rows, inputs, values)
             conversions[slot] = replace(found, sql=parsed, values=None)
     return replace(staged, relation=f"({rows})"), list(conversions.items())
+
+
+def _check_names(workspace: Workspace, scan: Scan, part: Part, label: str) -> None:
+    """Spark finds a column by name, so one that DuckDB has had to rename would be empty there."""
+    path = literal(file_pattern(part.path))
+    if renamed := workspace.rows(
+        f"SELECT column_name FROM (DESCRIBE FROM read_parquet({path}, {scan.options})) "
+        f"WHERE column_name NOT IN (SELECT name FROM parquet_schema({path}))"
+    ):
+        message = f"Spark cannot read the column {renamed[0][0]!r}, which has no name of its own in the file."
+        raise UsageError(message, hint="Give it one, or use --engine duckdb.", location=label)
+
+
+def _check_type(workspace: Workspace, field: Field) -> None:
+    try:
+        spark_type(workspace.connection.sqltype(field.type or TEXT))
+    except UntranslatableError:
+        message = f"Spark cannot read the column {field.name!r}, which is of type {field.type}."
+        raise UsageError(message, hint="Leave it out with `drop`, or use --engine duckdb.") from None
 
 
 def _numbered(scan: Scan, files: Mapping[int, Part]) -> str:

@@ -201,15 +201,18 @@ def test_upserts_deletes_and_history_on_either_engine_in_turn(twins, monkeypatch
     twins.swap()
     with_news = "id,since,city\n1,2020-01-01,Oslo\n2,2020-01-01,Rome\n1,2024-06-01,Paris\n9,2020-01-01,Bern\n"
     twins.write("customers.csv", with_news)
-    twins.write("lines/a.parquet", table(LINE, line(2, 3, name="Ax", price=2.125), *first[2:], line(9, 8)))
-    twins.write("lines/d.parquet", table(LINE, line(8, 2, quantity=0), line(10, 1, 7, "z")))
+    twins.write("lines/a.parquet", table(LINE, line(2, 3, name="Ax", price=3.5), *first[2:], line(9, 8)))
+    wider = LINE | {"remark": pa.string()}
+    twins.write(
+        "lines/d.parquet", table(wider, (*line(8, 2, quantity=0), "void"), (*line(10, 1, 7, "z"), ""))
+    )
     [sales] = twins.load().facts
     assert (sales.added, sales.updated, sales.deleted, sales.relinked) == (2, 1, 1, 1)
 
     twins.swap()
-    twins.write("lines/e.parquet", table(LINE, line(11, 4, price=2.0), line(11, 4, price=3.0)))
+    twins.write("lines/e.parquet", table(wider, (*line(11, 4), ""), (*line(11, 4, price=3.0), "")))
     ours, theirs = twins.refusals()
-    assert "price is '2.000' in lines/e.parquet row 1" in ours
+    assert "price is '2.5' in lines/e.parquet row 1" in ours
     assert ours == theirs
 
 
@@ -276,6 +279,7 @@ def test_each_type_of_parquet_column_is_read_alike(twins):
         "milli": pa.array([-1, 1_700_000_000_123, None], pa.timestamp("ms")),
         "nano": pa.array(nanoseconds, pa.timestamp("ns")),
         "instant": pa.array(nanoseconds, pa.timestamp("ns", "UTC")),
+        "uuid": pa.array([bytes(range(16)), b"\xff" * 16, None], pa.uuid()),
         "flag": [True, False, None],
         "bytes": [b"\xff\x00", b"", None],
         "items": [[1, None], [], None],
@@ -314,6 +318,22 @@ def test_a_job_that_fails_names_the_model_and_leaves_nothing(twins):
     for message in twins.refusals():
         assert message.startswith("starlode.yaml:4: Cannot compute sales: ")
         assert "overflow" in message.lower()
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "message"),
+    [
+        ("at", [dt.time(9)], "Spark cannot read the column 'at', which is of type TIME"),
+        ("N", [2], "Spark cannot read the column 'N_1', which has no name of its own"),
+        ("text", pa.array([b"\xff"]).view(pa.string()), "starlode.yaml:2: Cannot compute rows: Invalid UTF8"),
+    ],
+    ids=["type", "name", "bytes"],
+)
+def test_a_column_that_spark_would_misread_stops_the_load(twins, spark, column, values, message):
+    twins.write("starlode.yaml", AMOUNTS.format(suffix="parquet", value="n"))
+    twins.write("rows.parquet", pa.table({"n": [1], column: values}))
+    with pytest.raises(starlode.StarlodeError, match=message):
+        starlode.open(twins.folders[1], engine=spark).load()
 
 
 def test_a_fact_from_another_kind_of_file_is_left_to_duckdb(twins, spark, monkeypatch):

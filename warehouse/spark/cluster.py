@@ -132,7 +132,7 @@ class Cluster:
 
 def _failure(error: Exception) -> DataError | EngineError:
     """Spark wraps a cause in others. Each is a line: `[CONDITION] Explanation. SQLSTATE: 22003`."""
-    causes = re.findall(r"\[[A-Z_.]+\] (.*?)\s+SQLSTATE: (\w+)", str(error), re.DOTALL)
+    causes = re.findall(r"\[[A-Z0-9_.]+\] (.*?)\s+SQLSTATE: (\w+)", str(error), re.DOTALL)
     explanation, state = causes[-1] if causes else (" ".join(str(error).splitlines()[:2])[:500], "")
     if state.startswith(_BAD_VALUE):
         return BadValueError(re.split(r" (Use|If necessary|Correct the value) ", explanation)[0])

@@ -23,10 +23,12 @@ _FILE_NAME = "url_decode(replace(regexp_replace(_metadata.file_path, '^file:/+',
 _ROW_NUMBER = "_metadata.row_index"
 # The columns that a scan has without an option, for a SELECT that names them and has no *.
 _VIRTUAL = {"file_index": _FILE_NAME, "file_row_number": _ROW_NUMBER}
-# From the nearest microsecond, as DuckDB's cast takes it.
-_NANOSECONDS = {
-    "timestamp_ns": "TIMESTAMP_NTZ '1970-01-01' + make_dt_interval(0, 0, 0, 1e-6) * {}",
-    "timestamptz_ns": "timestamp_micros({})",
+_MICROS = "div({raw} + if({raw} < 0, -500, 500), 1000)"  # the nearest, as in DuckDB's cast
+# The types that Spark lacks: what it reads them as, and the value that is made of that.
+_RAW = {
+    "timestamp_ns": ("BIGINT", f"TIMESTAMP_NTZ '1970-01-01' + make_dt_interval(0, 0, 0, 1e-6) * {_MICROS}"),
+    "timestamptz_ns": ("BIGINT", f"timestamp_micros({_MICROS})"),
+    "uuid": ("BINARY", "regexp_replace(lower(hex({raw})), '^(.{{8}})(....)(....)(....)', '$1-$2-$3-$4-')"),
 }
 
 
@@ -109,9 +111,10 @@ def _read(
     fields, values = [], []
     for name, kind in columns.items():
         value = added.get(stored[name]) if name in stored else _VIRTUAL[name]
-        if value is None and kind.id in _NANOSECONDS:  # which Spark reads as a number
-            fields.append(f"{(number := quoted(stored[name]))} BIGINT")
-            value = _NANOSECONDS[kind.id].format(f"div({number} + if({number} < 0, -500, 500), 1000)")
+        if value is None and kind.id in _RAW:
+            raw, spelling = _RAW[kind.id]
+            fields.append(f"{quoted(stored[name])} {raw}")
+            value = spelling.format(raw=quoted(stored[name]))
         elif value is None:
             fields.append(schema({stored[name]: kind}))
         values.append(f"{value or quoted(stored[name])} AS {quoted(name)}")

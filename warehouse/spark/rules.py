@@ -168,13 +168,13 @@ _AGGREGATES = {
     **{f"{name}(test)": f"{name}({{test}}){{over}}" for name in ("bool_and", "bool_or")},
     "list_sort(list(value))": "concat(sort_array(collect_list({value})),"
     " array_repeat(NULL, int(count(*) - count({value}))))",
+    "arg_max(value, (whole, whole2))": "max_by({value}, if({value} IS NULL, NULL,"
+    " struct({whole} IS NULL, {whole}, {whole2} IS NULL, {whole2}))){over}",
     "any_value(value)": "any_value({value}, TRUE){over}",
     **{
         f"arg_{end}(value, value2)": f"{end}_by({{value}}, if({{value}} IS NULL, NULL, {{value2}})){{over}}"
         for end in ("min", "max")
     },
-    "arg_max(value, (whole, whole2))": "max_by({value}, if({value} IS NULL, NULL,"
-    " struct({whole} IS NULL, {whole}, {whole2} IS NULL, {whole2}))){over}",
     "median(floating)": "percentile({floating}, 0.5){over}",
     "quantile_cont(floating, real)": "percentile({floating}, {real}){over}",
     "quantile_cont(whole, real)": "percentile({whole}, {real}){over}",

@@ -14,6 +14,7 @@ _OTHERS = {
     "double": "DOUBLE",
     "varchar": "STRING",
     "enum": "STRING",
+    "uuid": "STRING",
     "blob": "BINARY",
     "date": "DATE",
     "timestamp": "TIMESTAMP_NTZ",
@@ -77,7 +78,7 @@ def parts(kind: Type) -> dict[str, Type]:
 def cast(sql: str, source: Type, target: Type) -> str | None:
     """Spark's SQL for a value in another type, or None if it has none with DuckDB's meaning."""
     old, new = source.id, target.id
-    if source == target or {old, new} <= TEXT:
+    if source == target or {old, new} <= TEXT or (old, new) == ("uuid", "varchar"):
         return sql
     if old in TEXT and new in _SPELLINGS:
         refusal = f"raise_error(concat('Spark cannot read the text ', {sql}, ' as {target}'))"
