@@ -63,6 +63,12 @@ def is_among(sql: str, values: Iterable[str]) -> str:
     return f"regexp_full_match({sql}, '{'|'.join(escaped)}')"
 
 
+def composed(sql: str) -> str:
+    """The text `sql` with each letter and its accent as one character. macOS may write them as two."""
+    has_marks = rf"strlen({sql}) > length({sql}) AND regexp_matches({sql}, '[\pM\x{{1160}}-\x{{11FF}}]')"
+    return f"CASE WHEN {has_marks} THEN nfc_normalize({sql}) ELSE {sql} END"
+
+
 def present(sql: str) -> str:
     """The text `sql` without outer spaces, or NULL where it marks a missing value."""
     trimmed = f"trim({sql}, {literal(SPACES)})"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 from starlode.etl.reading.batch import FILE, ROW
 from starlode.etl.reading.pinned import key
@@ -65,7 +66,7 @@ class Part:
 
 def distinct_names(header: Iterable[str]) -> list[str]:
     """A name for each column: trimmed, never empty, never repeated, and never one of ours."""
-    written = [" ".join(cell.replace("\ufeff", "").split()) for cell in header]
+    written = [" ".join(normalize("NFC", cell).replace("\ufeff", "").split()) for cell in header]
     reserved = {key(name) for name in written}
     taken, names = set[str](), []
     for position, given in enumerate(written, 1):

@@ -9,7 +9,7 @@ from typing import Any
 import duckdb
 
 from starlode.etl.reading.batch import FILE, ROW
-from starlode.etl.reading.cells import is_among, present
+from starlode.etl.reading.cells import composed, is_among, present
 from starlode.etl.reading.columns import Slot
 from starlode.etl.reading.grids import IRREGULAR, typed_scan
 from starlode.etl.reading.parts import Field, Part, Scan
@@ -179,7 +179,7 @@ def _scan_all(
                 if may_prove and typed and (grid := scan.grid) and can_prove(grid, paths):
                     converting = typed_scan(scan, grid, {at: kind.type for at, kind in typed.items()})
                     with proving(workspace.connection, grid, paths, typed):
-                        insert(_select(converting, files, source, slots, {}))
+                        insert(_select(converting, files, source, slots, plain, converted=True))
                 else:
                     insert(_select(scan, files, source, slots, plain))
     except (duckdb.Error, Unproved):
@@ -189,12 +189,22 @@ def _scan_all(
 
 
 def _select(
-    scan: Scan, parts: Mapping[int, Part], source: Source, slots: Sequence[Slot], plain: Mapping[str, Plain]
+    scan: Scan,
+    parts: Mapping[int, Part],
+    source: Source,
+    slots: Sequence[Slot],
+    plain: Mapping[str, Plain],
+    *,
+    converted: bool = False,
 ) -> str:
     values = []
     for slot, field in zip(slots, fields_of(scan, slots), strict=True):
         value = value_of(field, slot, source) if field else "NULL"
-        values.append(plain[slot.sql].convert(value, slot) if field and slot.sql in plain else value)
+        if field and slot.sql in plain:
+            value = value if converted else plain[slot.sql].convert(value, slot)
+        elif field and field.type is None:
+            value = composed(value)
+        values.append(value)
     file = str(min(parts))
     if len(parts) > 1:
         file = f"{literal(list(parts))}[CAST(file_index AS BIGINT) + 1]"

@@ -317,6 +317,11 @@ def test_a_rarer_encoding_is_asked_for(read, names, encoding):
     assert set(read(places(names, encoding), encoding=encoding).column()) == set(names.split())
 
 
+def test_an_accent_in_one_character_or_two_is_the_same(read):
+    result = read("id,caf\u00e9\n1,K\u00f6ln\n", "id,cafe\u0301\n2,Ko\u0308ln\n")
+    assert (list(result.types), result.rows) == (["id", "café"], [(1, "Köln"), (2, "Köln")])
+
+
 def test_one_stray_byte_does_not_garble_a_file_of_utf8(read):
     with pytest.raises(DataError, match="not UTF-8"):
         read(places("Köln Malmö Łódź", "utf-8") + "9;Café;2024-01-15;1,50\n".encode("cp1252"))
