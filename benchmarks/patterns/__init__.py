@@ -1,1 +1,1 @@
-"""Itemsets, rules and sequences against pyfim and rusket: `python -m benchmarks.patterns --help`."""
+"""Itemsets, rules and sequences against pyfim and rusket."""

@@ -47,6 +47,7 @@ CASES = [
     *(Case("sequences", "SIGN", count) for count in (146, 73)),
     *(Case("sequences", "LEVIATHAN", count) for count in (292, 117)),
 ]
+QUICK_CASES = [case for case in CASES if (case.dataset, case.min_count) in (("groceries", 10), ("SIGN", 146))]
 
 
 @lru_cache(maxsize=1)

@@ -4,86 +4,70 @@ import os
 import re
 import resource
 import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.measure import SHARED_DATA, compile_sources, print_table, run_process
+import pyarrow.parquet as pq
 
-_STARLODE = Path(sys.executable).with_name("starlode")
+from benchmarks.measure import SHARED_DATA, STARLODE, Run, run_process, table
+
 _CAP = 2 * 10**9
-
 _TIMED = (
     "itemsets --from baskets/retail.dat --min-count 89",
     "rules --from baskets/retail.dat --min-count 89",
     "sequences --from sequences/SIGN.txt --min-count 73",
 )
 _TOO_MANY = (
-    "itemsets --from baskets/chess.dat",
-    "itemsets --from baskets/chess.dat --closed",
-    "itemsets --from baskets/retail.dat",
-    "rules --from baskets/chess.dat",
     "sequences --from sequences/SIGN.txt",
+    "itemsets --from baskets/chess.dat",
+    "rules --from baskets/chess.dat",
 )
+REFUSAL = ["refused in", "count named", "which runs in", "results"]
 
 
-def report_times() -> None:
-    def rows() -> Iterator[list[object]]:
-        for command in _TIMED:
-            with tempfile.TemporaryDirectory() as cache:
-                options = {"cwd": SHARED_DATA, "env": os.environ | {"NUMBA_CACHE_DIR": cache}}
-                cold, *warm = (
-                    run_process([_STARLODE, "mine", *command.split()], stderr=subprocess.DEVNULL, **options)
-                    for _ in range(4)
-                )
-            best = min(warm, key=lambda run: run.seconds)
-            yield [f"`{command}`", f"{cold.seconds:.1f}", f"{best.seconds:.2f}", f"{best.peak_mb:.0f}"]
-
-    compile_sources()
-    print_table(["starlode mine", "first run, s", "later runs, s", "peak, MiB"], rows())
+def figures(quick: bool) -> str:
+    most = 1 if quick else None
+    with tempfile.TemporaryDirectory() as cache:
+        env = os.environ | {"NUMBA_CACHE_DIR": cache}
+        times = [[f"`{text}`", *cold_and_warm(text.split(), SHARED_DATA, env)] for text in _TIMED[:most]]
+        refusals = [[f"`{text}`", *refusal(text.split(), SHARED_DATA, env)] for text in _TOO_MANY[:most]]
+    return "\n\n".join(
+        [
+            table(["`starlode mine`, in this order", "first run", "later runs"], times),
+            table(["`starlode mine`, at a count of 1 in 2 GB", *REFUSAL], refusals),
+        ]
+    )
 
 
-def report_refusals() -> None:
-    """Ask for all that one basket holds; then, under the same cap, for the count that the refusal names."""
+def cold_and_warm(words: Sequence[str], folder: Path, env: dict[str, str]) -> tuple[Run, Run]:
+    command: list[str | Path] = [STARLODE, "mine", *words]
+    cold, warm = (run_process(command, cwd=folder, env=env, stderr=subprocess.DEVNULL) for _ in range(2))
+    return cold, warm
 
-    def capped(command: str, count: str, output: Path) -> tuple[str, subprocess.CompletedProcess[str]]:
+
+def refusal(words: Sequence[str], folder: Path, env: dict[str, str]) -> list[str]:
+    """Ask for everything under `ulimit -v`, and then for the count that the refusal names."""
+
+    def capped(count: str, output: Path) -> tuple[str, subprocess.CompletedProcess[str]]:
         start = time.perf_counter()
         done = subprocess.run(
-            [_STARLODE, "mine", *command.split(), "--min-count", count, "--output", output],
-            cwd=SHARED_DATA,
+            [STARLODE, "mine", *words, "--min-count", count, "--output", output],
+            cwd=folder,
+            env=env,
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (_CAP, _CAP)),
             capture_output=True,
             text=True,
         )
-        return f"{time.perf_counter() - start:.1f}", done
+        return f"{time.perf_counter() - start:.1f} s", done
 
-    def rows(output: Path) -> Iterator[list[object]]:
-        import pyarrow.parquet
-
-        for command in _TOO_MANY:
-            seconds, refused = capped(command, "1", output)
-            if not (named := re.search(r"--min-count (\d+) .* fits", refused.stderr)):
-                raise SystemExit(f"{command} was not refused: {refused.stderr}")
-            again, done = capped(command, named[1], output)
-            if done.returncode:
-                raise SystemExit(f"{command} failed at the count it named: {done.stderr}")
-            yield [
-                f"`{command}`",
-                seconds,
-                named[1],
-                again,
-                f"{pyarrow.parquet.read_metadata(output).num_rows:,}",
-            ]
-
-    compile_sources()
-    with tempfile.TemporaryDirectory() as folder:
-        header = [
-            "starlode mine, at --min-count 1",
-            "refused in, s",
-            "count named",
-            "that runs in, s",
-            "results",
-        ]
-        print_table(header, rows(Path(folder, "result.parquet")))
+    with tempfile.TemporaryDirectory() as scratch:
+        output = Path(scratch, "result.parquet")
+        seconds, refused = capped("1", output)
+        if not (named := re.search(r"--min-count (\d+) .* fits", refused.stderr)):
+            raise RuntimeError(f"{words} was not refused: {refused.stderr}")
+        again, done = capped(named[1], output)
+        if done.returncode:
+            raise RuntimeError(f"{words} failed at the count that it named: {done.stderr}")
+        return [seconds, named[1], again, f"{pq.read_metadata(output).num_rows:,}"]

@@ -2,55 +2,79 @@
 
 import gc
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from itertools import groupby
 from statistics import geometric_mean
+from typing import Any, NamedTuple
 
-from benchmarks.measure import print_table
-from benchmarks.patterns.cases import Case, lines
-from benchmarks.patterns.tools import Digest, Tool, tools_for
+from benchmarks.measure import table, verdict
+from benchmarks.patterns.cases import CASES, QUICK_CASES, Case, lines
+from benchmarks.patterns.tools import tools_for
 
-_SECONDS_A_TOOL = 0.3  # a case is run again until this much time has gone into it
-_SECONDS_ONCE = 1.5  # only a longer run is not repeated at all
+# The least ratio, and the least geometric mean.
+_TARGETS = {"frequent": (2, 5), "sequences": (2, 5), "closed": (1, 2), "maximal": (1, 2), "rules": (1, 2)}
+_SECONDS_A_TOOL = 0.15  # a case is run again until this much time has gone into it
+_SECONDS_ONCE = 0.5  # only a longer run is not repeated at all
 _MOST_RUNS = 9
 
 
-def report(cases: list[Case]) -> None:
-    ratios: dict[str, list[float]] = {}
+class _Timed(NamedTuple):
+    case: Case
+    results: int
+    ours: float
+    theirs: float
+    peer: str
 
-    def rows() -> Iterator[list[object]]:
-        for case in cases:
-            starlode, *peers = tools_for(case)
-            for tool in (starlode, *peers):
-                tool.run(lines(case.dataset)[:500], Case(case.kind, case.dataset, 500))  # imports and kernels
-            ours, expected = _best(starlode, case)
-            times = {}
-            for peer in peers:
-                times[peer.name], digest = _best(peer, case)
-                if digest != expected:
-                    raise SystemExit(f"{case}: {peer.name} gives {digest}, and Starlode {expected}.")
-            best = min(times, key=times.__getitem__)
-            ratios.setdefault(case.kind, []).append(ratio := times[best] / ours)
-            milliseconds = (f"{1000 * seconds:,.1f}" for seconds in (ours, times[best]))
-            yield [case, f"{expected.patterns:,}", *milliseconds, best, f"{ratio:.1f}"]
 
-    print_table(["case", "results", "Starlode, ms", "best peer, ms", "that peer", "ratio"], rows())
-    print()
-    summary = (
-        [kind, len(own), f"{min(own):.1f}", f"{geometric_mean(own):.1f}"] for kind, own in ratios.items()
+def figures(quick: bool) -> str:
+    cases = QUICK_CASES if quick else CASES
+    by_set = groupby(sorted(cases, key=lambda case: case.dataset), lambda case: case.dataset)
+    timed = [each for dataset, own in by_set for each in _compare(dataset, list(own))]
+    timed.sort(key=lambda each: cases.index(each.case))
+    summary = []
+    for kind, targets in _TARGETS.items():
+        ratios = [each.theirs / each.ours for each in timed if each.case.kind == kind]
+        found = zip((min(ratios), geometric_mean(ratios)), targets, strict=True)
+        summary.append([kind, len(ratios), *(f"{x:.1f}, target {t}: {verdict(x >= t)}" for x, t in found)])
+    rows = (
+        [case, f"{results:,}", f"{1000 * ours:,.1f}", f"{1000 * theirs:,.1f}", peer, f"{theirs / ours:.1f}"]
+        for case, results, ours, theirs, peer in timed
     )
-    print_table(["kind", "cases", "least ratio", "geometric mean"], summary)
+    return "\n\n".join(
+        [
+            table(["kind", "cases", "least ratio", "geometric mean"], summary),
+            "<details><summary>Every case</summary>",
+            table(["case", "results", "Starlode, ms", "best peer, ms", "that peer", "ratio"], rows),
+            "</details>",
+        ]
+    )
 
 
-def _best(tool: Tool, case: Case) -> tuple[float, Digest]:
-    """The garbage collector is off, which spares the peers, and freeing a result is not timed."""
-    table, times = lines(case.dataset), list[float]()
+def _compare(dataset: str, cases: list[Case]) -> Iterator[_Timed]:
+    """A peer's conversion of the table is timed once, and added to each of its runs."""
+    converted = cache(lambda convert: _best(partial(convert, lines(dataset))))
+    for case in cases:
+        times, digests = {}, {}
+        for tool in tools_for(case):
+            tool.warm_up(lines(dataset), case)
+            converting, data = converted(tool.convert)
+            mining, result = _best(partial(tool.run, data, case))
+            times[tool.name], digests[tool.name] = converting + mining, tool.digest(result, case)
+            del result
+        if len(set(digests.values())) > 1:
+            raise RuntimeError(f"The results of {case} differ: {digests}")
+        ours, peer = times.pop("starlode"), min(times, key=times.__getitem__)
+        yield _Timed(case, digests[peer].patterns, ours, times[peer], peer)
+
+
+def _best(job: Callable[[], Any]) -> tuple[float, Any]:
+    """Freeing a result is not timed, and the garbage collector stays off, which spares the peers."""
+    times: list[float] = []
     gc.disable()
     while len(times) < _MOST_RUNS and sum(times) < (_SECONDS_A_TOOL if len(times) > 1 else _SECONDS_ONCE):
         result = None
         start = time.perf_counter()
-        result = tool.run(table, case)
+        result = job()
         times.append(time.perf_counter() - start)
-    digest = tool.digest(result, case)
-    del result
-    gc.enable()
-    return min(times), digest
+    return min(times), result

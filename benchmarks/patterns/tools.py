@@ -5,6 +5,7 @@ The peers do not read such a table, so they are given the quickest conversion th
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -23,8 +24,13 @@ class Digest(NamedTuple):
 
 class Tool(NamedTuple):
     name: str
-    run: Callable[[pa.Table, Case], Any]
+    convert: Callable[[pa.Table], Any]
+    run: Callable[[Any, Case], Any]  # on what that gives
     digest: Callable[[Any, Case], Digest]
+
+    def warm_up(self, table: pa.Table, case: Case) -> None:
+        """Imports and kernels."""
+        self.run(self.convert(table[:500]), replace(case, min_count=500))
 
 
 def tools_for(case: Case) -> list[Tool]:
@@ -33,13 +39,19 @@ def tools_for(case: Case) -> list[Tool]:
     Left out as slower than one of these wherever tried are rusket's eclat, fin and negfin, its lcm (whose
     itemsets are not the closed ones) and its rules (which cannot keep to one consequent).
     """
-    tools = [Tool("starlode", _starlode, _digest_starlode)]
+    tools = [Tool("starlode", _as_it_is, _starlode, _digest_starlode)]
     if case.kind == "sequences":
-        return [*tools, Tool("rusket prefixspan", _rusket_sequences, _digest_rusket)]
-    tools += [Tool(f"pyfim {name}", partial(_pyfim, name), _digest_pyfim) for name in ("fpgrowth", "eclat")]
+        return [*tools, Tool("rusket prefixspan", _lists, _rusket_sequences, _digest_rusket)]
+    tools += [
+        Tool(f"pyfim {name}", _lists, partial(_pyfim, name), _digest_pyfim) for name in ("fpgrowth", "eclat")
+    ]
     if case.kind == "frequent":
-        tools.append(Tool("rusket fpgrowth", _rusket, _digest_rusket))
+        tools.append(Tool("rusket fpgrowth", _matrix, _rusket, _digest_rusket))
     return tools
+
+
+def _as_it_is(table: pa.Table) -> pa.Table:
+    return table
 
 
 def _starlode(table: pa.Table, case: Case) -> pa.Table:
@@ -80,10 +92,9 @@ def _lists(table: pa.Table) -> list[list[int]]:
     ]
 
 
-def _pyfim(algorithm: str, table: pa.Table, case: Case) -> tuple[list[Any], int]:
+def _pyfim(algorithm: str, baskets: list[list[int]], case: Case) -> tuple[list[Any], int]:
     import fim
 
-    baskets = _lists(table)
     options: dict[str, Any] = {"target": {"frequent": "s"}.get(case.kind, case.kind[0]), "report": "a"}
     if case.kind == "rules":
         options |= {"conf": 100 * case.min_confidence, "zmin": 2, "mode": "o", "report": "ascl"}
@@ -96,22 +107,26 @@ def _digest_pyfim(result: tuple[list[Any], int], case: Case) -> Digest:
     return Digest(len(counts), sum(counts))
 
 
-def _rusket(table: pa.Table, case: Case) -> tuple[Any, int]:
-    import rusket
+def _matrix(table: pa.Table) -> Any:
     from scipy.sparse import csr_matrix
 
     baskets, items = _codes(table["basket"]), _codes(table["item"])
-    matrix = csr_matrix((np.ones(len(items), bool), (baskets, items)))
+    return csr_matrix((np.ones(len(items), bool), (baskets, items)))
+
+
+def _rusket(matrix: Any, case: Case) -> tuple[Any, int]:
+    import rusket
+
     with warnings.catch_warnings(action="ignore"):
         found = rusket.fpgrowth(matrix, (case.min_count - 0.5) / matrix.shape[0], use_colnames=False)
     return found, matrix.shape[0]
 
 
-def _rusket_sequences(table: pa.Table, case: Case) -> tuple[Any, int]:
+def _rusket_sequences(histories: list[list[int]], case: Case) -> tuple[Any, int]:
     import rusket
 
     with warnings.catch_warnings(action="ignore"):
-        return rusket.prefixspan(_lists(table), case.min_count), 1
+        return rusket.prefixspan(histories, case.min_count), 1
 
 
 def _digest_rusket(result: tuple[Any, int], case: Case) -> Digest:
