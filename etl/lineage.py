@@ -34,10 +34,6 @@ def row_id(file: str, row: str) -> str:
     return f"CAST({file} AS BIGINT) * {ROWS * CELLS} + {row} * {CELLS}"
 
 
-def first_id(file: int) -> int:
-    return file * ROWS * CELLS
-
-
 def file_and_row(id: int) -> tuple[int, int]:
     return divmod(id // CELLS, ROWS)
 

@@ -11,7 +11,7 @@ from typing import Any
 from starlode.etl import digest
 from starlode.etl.engine import Engine, step_name
 from starlode.etl.intake.copy import departed_table
-from starlode.etl.intake.readers import facts_fed
+from starlode.etl.intake.uses import facts_fed
 from starlode.etl.lineage import copy_table
 from starlode.etl.reading import Reader
 from starlode.etl.reading.formats import is_parquet

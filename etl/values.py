@@ -24,8 +24,12 @@ def digits(kind: str) -> tuple[int, int] | None:
     return (_INTEGER_DIGITS[kind], 0) if kind in _INTEGER_DIGITS else None
 
 
+def is_exact(kind: str) -> bool:
+    return digits(kind) is not None or kind in ("HUGEINT", "UHUGEINT")
+
+
 def is_number(kind: str) -> bool:
-    return kind in _FLOATS or digits(kind) is not None
+    return kind in _FLOATS or is_exact(kind)
 
 
 def is_time(kind: str) -> bool:

@@ -3,7 +3,7 @@
 import datetime as dt
 from collections.abc import Mapping
 
-from starlode.etl.checks.binder import Binder
+from starlode.etl.checks.resolve import Resolver
 from starlode.etl.engine import Engine
 from starlode.etl.values import as_time, can_be_time, is_number, is_time
 from starlode.warehouse.connection import Connection
@@ -32,11 +32,11 @@ def latest_instant(
     checks = model_file.model.sources[name].checks
     if not (checks and checks.freshness and checks.freshness.column):
         return None
-    binder = Binder(connection, model_file, ("sources", name, "checks", "freshness"), columns)
-    value, type_ = binder.value(("column",), checks.freshness.column)
+    resolver = Resolver(connection, model_file, ("sources", name, "checks", "freshness"), columns)
+    value, type_ = resolver.value(("column",), checks.freshness.column)
     if not can_be_time(type_):
-        binder.fail(("column",), f"{checks.freshness.column!r} holds no dates or times.")
-    binder.raise_any()
+        resolver.fail(("column",), f"{checks.freshness.column!r} holds no dates or times.")
+    resolver.raise_any()
     engine, values = engine or Engine(connection), f"SELECT {value} AS _value FROM ({rows})"
     values = values if is_time(type_) else engine.values(values, ["_value"])
     time, limit, instant = "_value", literal(now + _AHEAD), "_latest"
@@ -63,11 +63,6 @@ def staleness(name: str, freshness: Freshness, latest: dt.datetime | None, now: 
     if age <= (duration(freshness.max_age) or dt.timedelta()):
         return None
     minutes = int(age.total_seconds() // 60)
-    span = (
-        (age.days, "day")
-        if age.days > 2
-        else (minutes // 60, "hour")
-        if minutes > 120
-        else (minutes, "minute")
-    )
+    span = (minutes // 60, "hour") if minutes > 120 else (minutes, "minute")
+    span = (age.days, "day") if age.days > 2 else span
     return f"{what} {counted(*span)} old, and the limit is {freshness.max_age}."

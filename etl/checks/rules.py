@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import duckdb
 
-from starlode.etl.checks.binder import Binder
+from starlode.etl.checks.resolve import Resolver
 from starlode.etl.values import as_key, common_type, is_time
 from starlode.warehouse.connection import Connection, reason
 from starlode.warehouse.model.checks import Checks
@@ -41,17 +41,17 @@ def failed_checks(
     No row is read here: a check that does not fit the columns is a ModelError.
     """
     checks = model_file.model.sources[name].checks or Checks()
-    binder = Binder(connection, model_file, ("sources", name, "checks"), columns)
+    resolver = Resolver(connection, model_file, ("sources", name, "checks"), columns)
     rules = [
-        *_value_rules(binder, checks),
-        *_conditions(binder, checks),
-        *_references(binder, checks, members),
+        *_value_rules(resolver, checks),
+        *_conditions(resolver, checks),
+        *_references(resolver, checks, members),
     ]
     keys = [
-        (", ".join(names), [binder.value(("unique", index), text)[0] for text in names])
+        (", ".join(names), [resolver.value(("unique", index), text)[0] for text in names])
         for index, names in enumerate(checks.unique)
     ]
-    binder.raise_any()
+    resolver.raise_any()
     selects = [_select(rule, f"({rows})") for rule in rules]
     # A row that is rejected anyway does not make a later one a repeat.
     passing = " AND ".join(f"({rule.fails}) IS NOT TRUE" for rule in rules) or "true"
@@ -59,13 +59,13 @@ def failed_checks(
     return " UNION ALL ".join(selects) or None
 
 
-def _value_rules(binder: Binder, checks: Checks) -> Iterator[_Rule]:
+def _value_rules(resolver: Resolver, checks: Checks) -> Iterator[_Rule]:
     for index, text in enumerate(checks.not_null):
-        value, type_ = binder.value(("not_null", index), text)
+        value, type_ = resolver.value(("not_null", index), text)
         fails = f"coalesce(trim({value}), '') = ''" if type_ == "VARCHAR" else f"{value} IS NULL"
         yield _Rule(text, value, fails, "it is empty")
     for text, bounds in checks.range.items():
-        value, type_ = binder.value(("range", text), text)
+        value, type_ = resolver.value(("range", text), text)
         low, high = (bound.strip() for bound in bounds.split(".."))
         if type_ == "VARCHAR" and all(map(_is_numeral, filter(None, (low, high)))):
             # As text, 9 would come after 10.
@@ -77,45 +77,45 @@ def _value_rules(binder: Binder, checks: Checks) -> Iterator[_Rule]:
             if bound:
                 # A day as the bound of times takes in all of that day.
                 is_day = is_time(type_) and ":" not in bound
-                limit = binder.constant(("range", text), bound, "DATE" if is_day else type_)
+                limit = resolver.constant(("range", text), bound, "DATE" if is_day else type_)
                 left = f"CAST({compared} AS DATE)" if is_day else compared
                 yield _Rule(text, value, f"{left} {operator} {limit}", f"it is {word} {bound}")
     for text, allowed in checks.allowed.items():
-        value, type_ = binder.value(("allowed", text), text)
-        constants = ", ".join(binder.constant(("allowed", text), option, type_) for option in allowed)
+        value, type_ = resolver.value(("allowed", text), text)
+        constants = ", ".join(resolver.constant(("allowed", text), option, type_) for option in allowed)
         listed = (
             literals(allowed) if len(allowed) <= _VALUES_LISTED else f"the {len(allowed):,} allowed values"
         )
         yield _Rule(text, value, f"{value} NOT IN ({constants})", f"it is not one of {listed}")
     for text, pattern in checks.pattern.items():
-        value, _ = binder.value(("pattern", text), text)
+        value, _ = resolver.value(("pattern", text), text)
         try:
-            binder.connection.execute(f"SELECT regexp_full_match('', {literal(pattern)})").fetchall()
+            resolver.connection.execute(f"SELECT regexp_full_match('', {literal(pattern)})").fetchall()
         except (duckdb.InvalidInputException, duckdb.BinderException) as error:
-            binder.fail(("pattern", text), f"The pattern {pattern!r} is wrong: {reason(error)}")
+            resolver.fail(("pattern", text), f"The pattern {pattern!r} is wrong: {reason(error)}")
         fails = f"NOT regexp_full_match(CAST({value} AS VARCHAR), {literal(pattern)})"
         yield _Rule(text, value, fails, f"it does not match {pattern}")
 
 
-def _conditions(binder: Binder, checks: Checks) -> Iterator[_Rule]:
+def _conditions(resolver: Resolver, checks: Checks) -> Iterator[_Rule]:
     for name, text in checks.conditions.items():
-        condition, type_ = binder.value(("conditions", name), text)
+        condition, type_ = resolver.value(("conditions", name), text)
         if type_ != "BOOLEAN":
-            binder.fail(("conditions", name), f"{text!r} is not a condition.", "It must be true or false.")
+            resolver.fail(("conditions", name), f"{text!r} is not a condition.", "It must be true or false.")
         used = [
-            column for column in binder.columns if re.search(rf"(?i)(?<!\w){re.escape(column)}(?!\w)", text)
+            column for column in resolver.columns if re.search(rf"(?i)(?<!\w){re.escape(column)}(?!\w)", text)
         ]
         values = [f"{literal(f'{column} = ')} || {_shown(identifier(column))}" for column in used]
         value = f"concat_ws(', ', {', '.join(values)})" if values else "NULL"
         yield _Rule(name, value, f"NOT {condition}", f"it fails {' '.join(text.split())}")
 
 
-def _references(binder: Binder, checks: Checks, members: Mapping[str, str] | None) -> Iterator[_Rule]:
+def _references(resolver: Resolver, checks: Checks, members: Mapping[str, str] | None) -> Iterator[_Rule]:
     for dimension, texts in checks.exists.items():
-        values = [binder.value(("exists", dimension, index), text) for index, text in enumerate(texts)]
+        values = [resolver.value(("exists", dimension, index), text) for index, text in enumerate(texts)]
         if members is None:
             continue  # the model is only being checked
-        keys = binder.connection.execute(f"DESCRIBE {members[dimension]}").fetchall()
+        keys = resolver.connection.execute(f"DESCRIBE {members[dimension]}").fetchall()
         own, theirs = [], []
         for (value, type_), (key, key_type, *_) in zip(values, keys, strict=True):
             common = common_type((type_, key_type))

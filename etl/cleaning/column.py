@@ -6,20 +6,13 @@ from decimal import Context, Decimal, InvalidOperation
 
 from starlode.etl.cleaning.fitted import Values
 from starlode.etl.cleaning.pipeline import Pipeline
+from starlode.etl.values import is_exact, is_number
 from starlode.warehouse.errors import ModelError
 from starlode.warehouse.model.cleaning import ColumnRules
 from starlode.warehouse.quoting import identifier, literal
 
 PLACES = 4  # the decimals to which a mean, fence or edge of exact numbers is rounded, at the least
 _WIDE = Context(prec=60)
-
-
-def is_exact(kind: str) -> bool:
-    return kind.endswith(("INT", "INTEGER")) or (kind.startswith("DECIMAL") and kind.endswith(")"))
-
-
-def is_number(kind: str) -> bool:
-    return is_exact(kind) or kind in ("FLOAT", "DOUBLE")
 
 
 def plain(number: Decimal | float | str) -> Decimal:

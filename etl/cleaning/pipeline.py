@@ -11,6 +11,7 @@ import msgspec
 
 from starlode.etl.cleaning.fitted import Fit, Values
 from starlode.etl.engine import Engine
+from starlode.etl.feed import find_column
 from starlode.etl.lineage import LINEAGE
 from starlode.warehouse.connection import reason
 from starlode.warehouse.errors import ModelError, UsageError, suggest
@@ -74,8 +75,7 @@ class Pipeline:
         return self._types
 
     def find(self, name: str) -> str | None:
-        wanted = name.strip().casefold()
-        return next((column for column in self.types if column.strip().casefold() == wanted), None)
+        return find_column(name, self.types)
 
     def column(self, name: str, *place: str) -> str:
         """The column that the model calls `name` at `place`."""

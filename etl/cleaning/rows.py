@@ -2,8 +2,8 @@
 
 from decimal import Decimal
 
-from starlode.etl.cleaning.column import is_number
 from starlode.etl.cleaning.pipeline import Pipeline
+from starlode.etl.values import is_number
 from starlode.warehouse.model.cleaning import Duplicates, Sample, Unpivot
 from starlode.warehouse.quoting import identifier, identifiers, literal
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from starlode.etl.conflicts import find_conflicts, is_ascending, of_latest_load, sharing_a_key
 from starlode.etl.feed import Feed
-from starlode.etl.intake.readers import feeds_a_fact
+from starlode.etl.intake.uses import feeds_a_fact
 from starlode.etl.rows import any_known, lacking, matching, named, union
 from starlode.etl.run import Run
 from starlode.etl.values import EARLIEST, as_key, as_time, is_undated

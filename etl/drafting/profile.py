@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from starlode.etl.cleaning.column import is_number
+from starlode.etl.values import is_number, is_time
 from starlode.warehouse.connection import Connection
 from starlode.warehouse.quoting import identifier
 
@@ -54,7 +54,7 @@ class Profile:
 
     @property
     def is_date(self) -> bool:
-        return self.type == "DATE" or (self.type.startswith("TIMESTAMP") and not self.type.endswith("]"))
+        return is_time(self.type)
 
     @property
     def is_scalar(self) -> bool:

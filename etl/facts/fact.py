@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 
-from starlode.etl.conflicts import is_ascending
 from starlode.etl.dimensions.members import Members
 from starlode.etl.facts.bridge import Bridge
 from starlode.etl.facts.changes import Changes, find_changes, with_stale
@@ -131,9 +130,8 @@ def _apply(
         source = run.model.sources[run.model.facts[fact.name].source]
         # Without a sort each file is made from the source again, which is cheap only for a plain copy.
         is_plain = not (source.sql or source.clean or source.lookup or changes.outgoing)
-        is_split = rows_per_file(count) < count
-        if is_split and is_plain and is_ascending(run, linker.unlinked(incoming), files.order):
-            files.add_in_order(made, incoming, count)
+        if is_plain and rows_per_file(count) < count and not run.engine.is_remote(made):
+            files.add_in_order(made, linker.unlinked(incoming), count)
         else:
             files.add(made, count)
     files.compact()

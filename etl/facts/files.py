@@ -4,8 +4,8 @@ Where a file is written without a sort, threads may interleave its row groups. E
 a narrow range of dates, which is what lets a query skip it.
 """
 
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Sequence
+from itertools import chain, pairwise
 from pathlib import Path
 
 from starlode.etl.lineage import CELLS
@@ -15,23 +15,25 @@ from starlode.warehouse.quoting import file_pattern, identifier, identifiers, li
 from starlode.warehouse.star.star import FactTable
 from starlode.warehouse.store.manifest import DataFile, Table
 
+_BLOCKS = 64  # in a file: rows whose blocks are in order of date need no sort
+
 
 class FactFiles:
     def __init__(self, run: Run, fact: FactTable, table: Table) -> None:
         self._run, self._name = run, fact.table
         self._dates = [link.column for link in run.date_links(fact)]
-        self.order = [*self._dates[:1], "_id"]
+        self._order = [*self._dates[:1], "_id"]
         self.table = table
 
     def add(self, rows: str, count: int) -> None:
         """Sort `count` rows into files of equal size."""
         run, columns, size = self._run, self.table.columns, rows_per_file(count)
         if size == count or run.engine.is_remote(rows):  # a cluster makes its own split
-            self._write([rows] if count else [], self.order, count)
+            self._write([rows] if count else [], self._order, count)
             return
         # Under working names, since a column of the fact may be called rowid.
         renamed = named(numbered("column", map(identifier, columns)))
-        table, _ = run.temporary(f"SELECT {renamed} FROM ({rows}) ORDER BY {identifiers(self.order)}")
+        table, _ = run.temporary(f"SELECT {renamed} FROM ({rows}) ORDER BY {identifiers(self._order)}")
         [(first,)] = run.fetch(f"SELECT min(rowid) FROM {table}")
         parts = (
             f"rowid BETWEEN {start} AND {start + size - 1}" for start in range(first, first + count, size)
@@ -39,10 +41,27 @@ class FactFiles:
         self._write([f"FROM (FROM {table} WHERE {part}) AS a({identifiers(columns)})" for part in parts])
         run.fetch(f"DROP TABLE {table}")
 
-    def add_in_order(self, rows: str, ids: str, count: int) -> None:
-        """As `add`, without a sort, for rows whose `ids` are in the order of their dates."""
-        ranges = self._id_ranges(ids, rows_per_file(count))
-        self._write([f"FROM ({rows}) WHERE _id BETWEEN {low} AND {high}" for low, high in ranges])
+    def add_in_order(self, rows: str, dated: str, count: int) -> None:
+        """As `add`, but without a sort if the rows came nearly in order of date.
+
+        `dated` is a quicker way to their ids and dates.
+        """
+        size = rows_per_file(count)
+        width = CELLS * max(size // _BLOCKS, 1)
+        date = identifier(self._dates[0]) if self._dates else "0"
+        blocks = self._run.fetch(
+            f"SELECT _id // {width}, count(*), min({date}), max({date}) FROM ({dated}) GROUP BY 1 ORDER BY 1"
+        )
+        if any(earlier[3] > later[2] for earlier, later in pairwise(blocks)):
+            self.add(rows, count)
+            return
+        parts, start, held = [], 0, 0
+        for block, rows_in_block, *_ in blocks:
+            held += rows_in_block
+            if held >= size or block == blocks[-1][0]:
+                parts.append(f"FROM ({rows}) WHERE _id BETWEEN {start} AND {(block + 1) * width - 1}")
+                start, held = (block + 1) * width, 0
+        self._write(parts)
 
     def remove(self, ids: str) -> None:
         """Rewrite the files that hold any of `ids`."""
@@ -65,17 +84,6 @@ class FactFiles:
             rows = self._run.draft.select(self.table, small)
             self._give_up(small)
             self.add(rows, sum(file.rows for file in small))
-
-    def _id_ranges(self, ids: str, size: int) -> Iterator[tuple[int, int]]:
-        """Ranges of about `size` rows each, found from the counts in narrow ranges."""
-        width = CELLS * max(size // 64, 1)
-        counts = self._run.fetch(f"SELECT _id // {width}, count(*) FROM ({ids}) GROUP BY ALL ORDER BY ALL")
-        start, rows = 0, 0
-        for part, count in counts:
-            rows += count
-            if rows >= size or part == counts[-1][0]:
-                yield start, (part + 1) * width - 1
-                start, rows = (part + 1) * width, 0
 
     def _give_up(self, files: Sequence[DataFile]) -> None:
         kept = tuple(file for file in self.table.files if file not in files)

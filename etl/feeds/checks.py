@@ -8,7 +8,7 @@ from starlode.etl.checks.freshness import latest_instant
 from starlode.etl.checks.rules import failed_checks
 from starlode.etl.dimensions.carry_over import earlier_key
 from starlode.etl.feed import Feed
-from starlode.etl.intake.readers import row_key
+from starlode.etl.intake.uses import row_key
 from starlode.etl.rejects import Rejects
 from starlode.etl.rows import lacking, union, with_ids, without_ids
 from starlode.etl.run import Run

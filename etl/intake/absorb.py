@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from starlode.etl.intake.copy import Copy
 from starlode.etl.intake.difference import difference
 from starlode.etl.intake.overlap import repeated_rows
-from starlode.etl.intake.readers import matches_by_key
 from starlode.etl.intake.returns import renew_overruled
 from starlode.etl.intake.supersede import rows_lost
+from starlode.etl.intake.uses import matches_by_key
 from starlode.etl.lineage import FILES, LINEAGE, row_id
 from starlode.etl.rows import union, with_ids, without_ids
 from starlode.etl.run import Run

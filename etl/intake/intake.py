@@ -9,10 +9,10 @@ from starlode.etl.discard import discarding
 from starlode.etl.feed import Feed, find_column
 from starlode.etl.intake.absorb import Delivery, absorb
 from starlode.etl.intake.copy import Copy
-from starlode.etl.intake.readers import feeds_a_fact, matches_by_key
 from starlode.etl.intake.returns import guard_twins
 from starlode.etl.intake.supersede import reconsider, supersede
 from starlode.etl.intake.survey import Survey
+from starlode.etl.intake.uses import feeds_a_fact, matches_by_key
 from starlode.etl.lineage import row_id, stored_columns
 from starlode.etl.reading import Batch, Pinned, Reader
 from starlode.etl.rejects import Rejects

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from starlode.etl.intake.readers import facts_fed, replaces_rows
 from starlode.etl.intake.restatable import member_columns, restatable
+from starlode.etl.intake.uses import facts_fed, replaces_rows
 from starlode.etl.origins import columns_behind
 from starlode.etl.rows import matching, named, numbered, union, without_ids
 from starlode.etl.run import Run

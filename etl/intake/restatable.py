@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from starlode.etl.intake.readers import facts_fed
+from starlode.etl.intake.uses import facts_fed
 from starlode.etl.origins import aggregates_of, columns_behind, role_texts
 from starlode.etl.run import Run
 from starlode.etl.values import is_number, is_time

@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 
 from starlode.etl.feed import find_column
 from starlode.etl.intake.copy import Copy
-from starlode.etl.intake.readers import replaces_rows, row_key
+from starlode.etl.intake.uses import replaces_rows, row_key
 from starlode.etl.rows import equal, lacking, matching, with_ids, without_ids
 from starlode.etl.run import Run
 from starlode.etl.state import KnownFile

@@ -5,7 +5,7 @@ from starlode.etl.discard import discarding
 from starlode.etl.feed import find_column
 from starlode.etl.intake.copy import Copy
 from starlode.etl.intake.overlap import repeated_rows
-from starlode.etl.intake.readers import facts_fed, implied_key, matches_by_key
+from starlode.etl.intake.uses import facts_fed, implied_key, matches_by_key
 from starlode.etl.lineage import LINEAGE
 from starlode.etl.rows import distinct, empty, matching, with_ids
 from starlode.etl.run import Run

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import msgspec
 
-from starlode.etl.intake.readers import feeds_a_fact, replaces_rows
 from starlode.etl.intake.renamings import renamings, rotations
 from starlode.etl.intake.returns import Twin, is_named_as_a_copy
+from starlode.etl.intake.uses import feeds_a_fact, replaces_rows
 from starlode.etl.run import Run
 from starlode.etl.state import KnownFile
 from starlode.warehouse.errors import DataError

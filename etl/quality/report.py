@@ -9,7 +9,7 @@ from starlode.etl.drafting.document import Block, render
 from starlode.etl.quality import rows as row_findings
 from starlode.etl.quality import star as star_findings
 from starlode.etl.quality.finding import ASPECTS, Aspect, Finding, tally
-from starlode.etl.quality.sources import source_rows
+from starlode.etl.quality.sources import rows_to_assess
 from starlode.etl.quality.suggest import suggest_checks, suggest_freshness
 from starlode.etl.quality.values import column_findings
 from starlode.warehouse.connection import Connection
@@ -81,7 +81,7 @@ def checks_text(assessed: Sequence[Assessed]) -> str:
 def _source(
     connection: Connection, model_file: ModelFile, snapshot: Snapshot | None, name: str, today: dt.date
 ) -> Assessed:
-    source = source_rows(connection, model_file, name, snapshot)
+    source = rows_to_assess(connection, model_file, name, snapshot)
     table = source.table
     declared = model_file.model.sources[name].checks or Checks()
     orders = list(row_findings.date_orders(table))

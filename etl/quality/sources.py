@@ -29,7 +29,7 @@ class SourceRows:
     read: int  # the rows of `table`, and those rejected before they could be among them
 
 
-def source_rows(
+def rows_to_assess(
     connection: Connection, model_file: ModelFile, name: str, snapshot: Snapshot | None
 ) -> SourceRows:
     fitted = None

@@ -8,6 +8,7 @@ from starlode.etl.drafting.kinds import MEASURED, Kind
 from starlode.etl.drafting.labels import is_grouping
 from starlode.etl.drafting.names import about_same, subject
 from starlode.etl.drafting.table import Column, Table
+from starlode.etl.feed import find_column
 from starlode.etl.quality.rows import Days, Order
 from starlode.etl.quality.values import shape_pattern, usual_shape
 from starlode.warehouse.model.checks import Checks
@@ -61,8 +62,7 @@ def suggest_freshness(column: Column, days: Days, today: dt.date) -> Block:
 
 
 def _new(names: list[str], declared: Sequence[str]) -> list[str]:
-    known = {name.strip().casefold() for name in declared}
-    return [name for name in names if name.strip().casefold() not in known]
+    return [name for name in names if not find_column(name, declared)]
 
 
 def _range(table: Table, column: Column) -> Value | None:

@@ -6,6 +6,8 @@ from decimal import Decimal
 import pytest
 
 import starlode
+from starlode.api.project import read_model
+from starlode.etl.status import waiting_files
 
 HEADER = "id,day,amount"
 JANUARY = ["1,2024-01-01,10", "2,2024-01-02,20", "3,2024-01-03,30"]
@@ -49,6 +51,7 @@ def test_a_rerun_or_a_second_download_changes_nothing_and_says_why(shop):
     assert not summary.changed
     assert "same content as another: in/a (1).csv (as in/a.csv)" in str(summary)
     assert "1 file unchanged" in str(summary)
+    assert not waiting_files(shop.snapshot, read_model(shop.folder)[0])
     assert shop.snapshot.id == 1
 
 

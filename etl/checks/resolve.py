@@ -14,7 +14,7 @@ from starlode.warehouse.model.model import ModelFile, Place
 from starlode.warehouse.quoting import identifier, literal
 
 
-class Binder:
+class Resolver:
     """Gathers all that does not fit, so that it is reported together."""
 
     def __init__(
