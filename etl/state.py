@@ -42,6 +42,7 @@ class Passage(_Stored, frozen=True, kw_only=True):
     source: str
     made: dict[str, tuple[str, ...]] = {}  # the input's columns that each alias reads
     judged: tuple[str, ...] = ()  # those that are filtered on or aggregated
+    matched: tuple[str, ...] = ()  # those on which other tables are joined
     merges: bool = False  # whether rows are grouped on the way
     joined: bool = False  # whether the input is joined to another
 

@@ -84,15 +84,13 @@ class _Guard:
         contests: dict[object, dict[str, _Entrant]] = {}
         for route in routes:
             tracer = Tracer(self._run, self._feeds, route, self._copies[route.stored])
-            key = tracer.values(self._spec.key)
-            if not (key or self._has_lineage):
+            if not (key := tracer.values(self._spec.key)):
                 continue
-            finer = self._finer(route, key) if route.merges or route.joined or not key else []
+            finer = self._finer(route, key) if route.merges or route.joined else []
             is_whole = all(tracer.parts(self._spec.key)) and not route.joined
             rivals = (len(key), *finer) if is_whole else (route.stored, *key, *finer)
             latest = tracer.values(filter(None, [self._spec.latest_by]))
-            if key or finer:
-                contests.setdefault(rivals, {}).setdefault(route.stored, _Entrant(route, key + finer, latest))
+            contests.setdefault(rivals, {}).setdefault(route.stored, _Entrant(route, key + finer, latest))
         return [
             list(entrants.values())
             for entrants in contests.values()

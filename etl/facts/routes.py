@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from starlode.etl.feed import Feed, find_column
 from starlode.etl.origins import cleaning_makes, made_of, names_read
 from starlode.etl.run import Run
+from starlode.etl.state import Passage
 from starlode.etl.values import as_key
 from starlode.warehouse.quoting import identifier, qualified
 
@@ -14,18 +15,24 @@ Value = tuple[str, str]  # SQL over a row of the copy, which is called `a`, and 
 
 @dataclass(frozen=True)
 class Route:
-    """`sources` runs from the fact's to a stored one. `made` has the aliases of each one's query."""
+    """`sources` runs from the fact's to a stored one, and `passages` leads from each to the next."""
 
     sources: tuple[str, ...]
-    made: tuple[Mapping[str, tuple[str, ...]], ...] = ()
-    judged: tuple[str, ...] = ()  # as for a `Passage`, like the next two
-    merges: bool = False
-    joined: bool = False
+    passages: tuple[Passage, ...] = ()
+    judged: tuple[str, ...] = ()  # the last one's columns that are filtered on or aggregated
     filters: bool = False
 
     @property
     def stored(self) -> str:
         return self.sources[-1]
+
+    @property
+    def merges(self) -> bool:
+        return any(passage.merges for passage in self.passages)
+
+    @property
+    def joined(self) -> bool:
+        return any(passage.joined for passage in self.passages)
 
 
 def routes_to(run: Run, source: str) -> Iterator[Route]:
@@ -44,10 +51,8 @@ def _onward(run: Run, route: Route) -> Iterator[Route]:
     for passage in query.passages:
         further = Route(
             (*route.sources, passage.source),
-            (*route.made, passage.made),
+            (*route.passages, passage),
             (*made_of(route.judged, passage.made), *passage.judged),
-            route.merges or passage.merges,
-            route.joined or passage.joined,
             route.filters or query.filters,
         )
         yield from _onward(run, further)
@@ -74,9 +79,15 @@ class Tracer:
         if brought := find_column(name, looked_up):
             return self._looked_up(brought, step)
         [name] = made_of([name], cleaning_makes(self._run, source))
-        if step < len(self._route.made):
-            read = made_of([name], self._route.made[step])
-            return [value for part in read for value in self._behind(part, step + 1)]
+        if step < len(self._route.passages):
+            passage = self._route.passages[step]
+            read = made_of([name], passage.made)
+            # A column of a joined table follows from those that the table is joined on.
+            own, matched = (
+                [value for part in names for value in self._behind(part, step + 1)]
+                for names in (read, passage.matched if read else ())
+            )
+            return own or matched
         column = find_column(name, self._copy.columns)
         return [(qualified("a", column), self._copy.columns[column])] if column else []
 

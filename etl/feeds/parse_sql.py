@@ -9,7 +9,7 @@ from sqlglot.optimizer.scope import traverse_scope
 from sqlglot.tokenizer_core import TokenType
 
 from starlode.etl.feed import find_column
-from starlode.etl.feeds.passages import made_by, passages
+from starlode.etl.feeds.passages import made_by, may_filter, passages
 from starlode.etl.feeds.sql import TRACE
 from starlode.etl.lineage import LINEAGE
 from starlode.etl.state import JoinCheck, SourceQuery
@@ -45,7 +45,7 @@ def parse_source_sql(text: str, sources: Collection[str], *, changes_grain: bool
         inputs=inputs,
         joins=joins,
         passages=passages(query, inputs, changes_grain=changes_grain),
-        filters=bool(query.find(exp.Where, exp.Join, exp.Except, exp.Intersect)),
+        filters=may_filter(query),
     )
     if changes_grain or not isinstance(query, exp.Select) or not _is_row_by_row(query):
         return whole

@@ -12,17 +12,22 @@ from starlode.warehouse.expressions import DIALECT
 
 Made = dict[str, tuple[str, ...]]
 
+_TESTS = (exp.Where, exp.Having, exp.Qualify)
+
 
 def passages(query: exp.Expr, sources: Collection[str], *, changes_grain: bool) -> tuple[Passage, ...]:
     """A joined table adds only columns, and so has no passage, unless the join may change the grain."""
-    tables = {name: [Passage(source=name)] for name in sources}
-    # A source that is searched for other rows than the one at hand has a use for a key's earlier rows.
-    searched = {
-        find_column(table.name, sources)
-        for table in query.find_all(exp.Table)
-        if table.find_ancestor(exp.Where)
-    }
-    return tuple(p for p in _through(query, tables, changes_grain) if p.source not in searched)
+    return tuple(_through(query, {name: [Passage(source=name)] for name in sources}, changes_grain))
+
+
+def may_filter(query: exp.Expr) -> bool:
+    """A test of a group's aggregates, or of a row's rank, has seen all of a key's rows and so hides none."""
+    tested = (
+        column for test in query.find_all(exp.Having, exp.Qualify) for column in test.find_all(exp.Column)
+    )
+    return bool(query.find(exp.Where, exp.Join, exp.Except, exp.Intersect)) or any(
+        not column.find_ancestor(exp.AggFunc, exp.Window) for column in tested
+    )
 
 
 def made_by(select: exp.Select, table: str) -> Made:
@@ -57,28 +62,32 @@ def _through(node: exp.Expr, tables: Mapping[str, list[Passage]], joins: bool) -
 
 
 def _selected(select: exp.Select, tables: Mapping[str, list[Passage]], joins: bool) -> list[Passage]:
-    read = [clause.this for clause in (select.args["from_"], *(select.args.get("joins") or ()))]
-    inner = [_through(table, tables, joins) for table in read]
+    joined = select.args.get("joins") or []
     calls = [
         call
         for selected in select.expressions
         for call in selected.find_all(exp.AggFunc)
         if not call.find_ancestor(exp.Window)
     ]
-    judging = [*select.find_all(exp.Where), *(call for call in calls if not isinstance(call, exp.Count))]
+    judging = [*select.find_all(*_TESTS), *(call for call in calls if not isinstance(call, exp.Count))]
     found = []
-    for number, table in enumerate(read if joins else read[:1]):
-        beside = {p.source for other, group in enumerate(inner) if other != number for p in group}
-        for passage in (p for p in inner[number] if p.source not in beside):
-            judged = made_of(_columns(judging, table.alias_or_name), passage.made)
-            found.append(
-                replace(
-                    _then(passage, made_by(select, table.alias_or_name)),
-                    judged=tuple(dict.fromkeys([*passage.judged, *judged])),
-                    merges=passage.merges or bool(calls or select.args.get("group")),
-                    joined=passage.joined or number > 0,
-                )
+    for number, clause in enumerate([select.args["from_"], *(joined if joins else ())]):
+        table = clause.this.alias_or_name
+        matched = [*_columns(filter(None, (join.args.get("on") for join in joined)), table)]
+        matched += [name.name for join in joined for name in join.args.get("using") or ()]
+        made: Made = {}
+        for alias, read in made_by(select, table).items():  # a name may be that of an earlier alias
+            made[alias] = tuple(dict.fromkeys([*read, *made_of(read, made)]))
+        found += [
+            replace(
+                _then(passage, made),
+                judged=(*passage.judged, *made_of(_columns(judging, table), passage.made)),
+                matched=(*passage.matched, *made_of(matched, passage.made)),
+                merges=passage.merges or bool(calls or select.args.get("group")),
+                joined=passage.joined or number > 0,
             )
+            for passage in _through(clause.this, tables, joins)
+        ]
     return found
 
 

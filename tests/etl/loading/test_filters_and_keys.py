@@ -89,36 +89,29 @@ def whole(project, query, fact="key: id"):
     model(project, f"lines: {{path: in/*.csv}}\n  final:\n    sql: {query}", fact)
 
 
-@pytest.mark.parametrize("together", [True, False], ids=["one load", "two loads"])
-@pytest.mark.parametrize(
-    "query",
-    [
-        f"{OPEN} order by id",
-        f"with live as ({OPEN}) select * from live",
-        "select * from lines where status = 'open' union all select * from lines where status = 'paid'",
-        f"with a as (select id as n, amount from ({OPEN})) select n as id, amount from a",
-        f"select id, sum(amount) as amount from ({OPEN}) group by id",
-        f"select id, amount from ({OPEN}), unnest([1]) as t(copy)\n    changes_grain: true",
-        f"select * from sorted order by 1\n  sorted:\n    sql: {OPEN} order by id",
-        "select * from sorted where status <> 'cancelled'\n  sorted: {sql: from lines order by id}",
-        "from lines order by id\n    clean: {where: status <> 'cancelled'}",
-    ],
-    ids=[
-        "order by",
-        "with",
-        "union",
-        "aliases",
-        "grouped",
-        "grain",
-        "chain",
-        "filtered after",
-        "cleaned after",
-    ],
-)
-def test_a_query_that_is_run_whole_may_not_hide_a_cancellation(project, query, together):
-    whole(project, query)
-    if not together:
-        project.load()
+HIDING = {
+    "order by": f"{OPEN} order by id",
+    "union": "select * from lines where status = 'open' union all select * from lines where status = 'paid'",
+    "aliases": f"with a(n) as (select id as m, amount from ({OPEN})) select n as k, k as id, amount from a",
+    "grouped": "select id, sum(amount) as amount from lines group by id, status having status <> 'cancelled'",
+    "grain": f"select id, amount from ({OPEN}), unnest([1]) as t(copy)\n    changes_grain: true",
+    "subquery": f"{OPEN} and amount <= (select max(amount) from lines)",
+    "chain": f"select * from sorted order by 1\n  sorted:\n    sql: {OPEN} order by id",
+    "filtered after": "from sorted where status <> 'cancelled'\n  sorted: {sql: from lines order by id}",
+    "cleaned after": "from lines order by id\n    clean: {where: status <> 'cancelled'}",
+}
+
+
+@pytest.mark.parametrize("kind", HIDING)
+def test_a_query_that_is_run_whole_may_not_hide_a_cancellation(project, kind):
+    whole(project, HIDING[kind])
+    project.write("in/2.csv", HEADER, "2,cancelled,20,2", "3,open,31,2")
+    assert "id '2': its latest row in lines is left out" in project.refused()
+
+
+def test_a_later_cancellation_stops_such_a_query_until_its_source_has_the_key(project):
+    whole(project, HIDING["chain"])
+    project.load()
     project.write("in/2.csv", HEADER, "2,cancelled,20,2", "3,open,31,2")
     assert "id '2': its latest row in lines is left out" in project.refused()
     project.edit("path: in/*.csv", "path: in/*.csv, key: id")
@@ -144,7 +137,6 @@ def test_a_query_that_is_run_whole_may_not_hide_a_cancellation(project, query, t
 )
 def test_a_query_that_is_run_whole_loads_where_no_row_is_outdated(project, query, fact, expected):
     whole(project, query, fact)
-    project.load()
     project.write("in/2.csv", HEADER, "2,cancelled,20,0")
     project.load()
     assert amounts(project) == expected
@@ -163,39 +155,39 @@ def test_grouped_rows_are_outdated_only_by_rows_that_are_the_same_part_of_the_gr
 @pytest.mark.parametrize(
     "sources",
     [
-        f"lines: {{path: in/*.csv, lookup: {{orders: id}}}}\n  final:\n    sql: {OPEN}",
         f"lines: in/*.csv\n  final:\n    sql: {OPEN} order by 1\n    lookup: {{orders: id}}",
         "final: {path: in/*.csv, lookup: {orders: id}, clean: {where: status <> 'cancelled'}}",
     ],
-    ids=["before the filter", "after a query", "after cleaning"],
+    ids=["after a query", "after cleaning"],
 )
 def test_a_key_may_come_from_a_lookup(project, sources):
     model(project, f"orders: orders.csv\n  {sources}", "key: number")
     project.write("orders.csv", "id,number", "1,A", "2,B", "3,C", "4,D", "5,B")
     project.load()
-    project.write("in/2.csv", HEADER, "4,cancelled,40,2")
-    project.load()
-    project.write("in/3.csv", HEADER, "5,cancelled,20,3")
+    project.write("in/2.csv", HEADER, "4,cancelled,40,2", "5,cancelled,20,3")
+    assert "1 key of sales, so an earlier one would still count:\n    number 'B'" in project.refused()
+
+
+def test_a_key_may_come_from_a_join(project):
+    query = "select number, amount from lines join orders using (id) where status <> 'cancelled'"
+    whole(project, f"{query}\n  orders: orders.csv", "key: number")
+    project.write("orders.csv", "id,number", "1,A", "2,B", "3,C")
+    project.write("in/2.csv", HEADER, "2,cancelled,0,2")
     assert "number 'B'" in project.refused()
 
 
 def test_a_join_that_drops_rows_is_a_filter_on_the_joined_source_too(project):
-    query = f"select n, amount from items join ({OPEN}) using (id)\n    changes_grain: true"
-    whole(project, f"{query.replace('n,', 'id, n,', 1)}\n  items: items.csv", "key: [id, n]")
+    query = f"select id, n, amount from items join ({OPEN}) using (id)\n    changes_grain: true"
+    whole(project, f"{query}\n  items: items.csv", "key: [id, n]")
     project.write("items.csv", "id,n", "1,1", "2,1", "2,2")
-    project.load()
     project.write("in/2.csv", HEADER, "2,cancelled,20,2")
     assert "latest row of 2 keys" in project.refused()
 
 
-@pytest.mark.parametrize("together", [True, False], ids=["one load", "two loads"])
-def test_a_row_of_one_source_is_outdated_by_that_of_another_in_a_union(project, together):
+def test_a_row_of_one_source_is_outdated_by_that_of_another_in_a_union(project):
     closed = "select number, total from closed where reason <> 'cancelled'"
     query = f"select id, amount from ({OPEN}) union all {closed}\n  closed: {{path: closed.csv, key: number}}"
     whole(project, query)
-    project.write("closed.csv", "number,reason,total", "7,paid,70")
-    if not together:
-        project.load()
     project.write("closed.csv", "number,reason,total", "7,paid,70", "2,cancelled,20")
     assert "id '2': its latest row in lines or closed is left out" in project.refused()
     project.edit("id, amount", "id, amount, 'web' as system")
