@@ -33,7 +33,7 @@ _PLAIN_OPTIMIZERS = (
 
 # DuckDB guesses that a range of dates keeps few of the rows in its own files, and would then hash the fact.
 _BUILD_ON_DIMENSIONS = """
-    SET disabled_optimizers = current_setting('disabled_optimizers') || ',build_side_probe_side,join_order'
+    SET disabled_optimizers = current_setting('disabled_optimizers') || ',build_side_probe_side'
 """
 
 # DuckDB warns that `started` copies its rows once more on their way to Arrow. They are few.

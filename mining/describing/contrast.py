@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from starlode.mining.analysis import Analysis, check_choice, listed, number, tabulate_rows
 from starlode.mining.describing.counting import grouped, groups_of
+from starlode.mining.describing.dependence import design_effects
 from starlode.mining.inputs.table import Names, texts
 from starlode.mining.observing.attributes import Attribute, Observations
 from starlode.mining.observing.space import Slice, observe, space_of
@@ -103,16 +104,23 @@ def contrast(
             if size < 2:
                 raise DataError(f"Cannot compare with {counted(size, sides[0].noun)} in {label}.")
         counts = list(_count(sides, [each for each in sides[0].attributes if not each.is_number]))
+        effects = [design_effects(side, side.attributes) for side in sides]
 
     tests = len(numbers) + sum(len(each.members) + 1 for each in counts)
-    least_z = NormalDist().inv_cdf(1 - _FALSE_ALARMS / 2 / tests)
+    normal = NormalDist().inv_cdf(1 - _FALSE_ALARMS / 2 / tests)
+    least_z = {  # the smaller side has the larger part in the error of a difference
+        name: normal * math.sqrt(np.average([side[name] for side in effects], weights=sizes[::-1]))
+        for name in effects[0]
+    }
     amounts = [
-        _amount(each, moments[0][1 + 3 * n :][:3], moments[1][1 + 3 * n :][:3], least_z)
+        _amount(each, moments[0][1 + 3 * n :][:3], moments[1][1 + 3 * n :][:3], least_z[each.name])
         for n, each in enumerate(numbers)
     ]
     differences = [row for row, stands_out in amounts if stands_out]
     for each in counts:
-        differences += [_member(each, code) for code in _apart(each, counts, least_z)[:top]]
+        differences += [
+            _member(each, code) for code in _apart(each, counts, least_z[each.attribute.name])[:top]
+        ]
     differences.sort(key=lambda row: -round(abs(row[-1]), 9))
 
     def typical() -> Result:

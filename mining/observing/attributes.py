@@ -1,6 +1,6 @@
 """Attributes, the kinds of them, and rows that have them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -69,6 +69,7 @@ class Observations:
     notes: tuple[str, ...] = ()
     level: SavedLevel | None = None  # if the rows are members of one dimension; it has no column yet
     is_ordered: bool = True  # every reading gives the rows in one order
+    document: Attribute | None = None  # the order or invoice that each row is a line of
 
     def select(
         self, attributes: Sequence[Attribute], columns: str, rest: str = ""
@@ -91,6 +92,15 @@ class Observations:
 
 def columns_of(attributes: Sequence[Attribute]) -> list[str]:
     return list(dict.fromkeys(column for attribute in attributes for column in attribute.columns))
+
+
+def document_among(names: Iterable[str]) -> str | None:
+    """The first that is named like the number of an order or invoice."""
+    for name in names:
+        *others, last = terms(name) or ("",)
+        if (last in known.ID or last in known.NUMBER) and others and others[-1] in known.DOCUMENT:
+            return name
+    return None
 
 
 def kind_of(name: str, sql_type: str) -> tuple[Kind, bool]:

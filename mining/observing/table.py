@@ -22,7 +22,7 @@ from starlode.mining.inputs.conditions import RowTest, row_test
 from starlode.mining.inputs.lines import Lines, Query
 from starlode.mining.inputs.measures import TableMeasures
 from starlode.mining.inputs.table import TableSource
-from starlode.mining.observing.attributes import Attribute, Observations, kind_of
+from starlode.mining.observing.attributes import Attribute, Observations, document_among, kind_of
 from starlode.mining.observing.space import MAX_MEMBERS, Axis, Cells, Slice, Split, Timeline, too_many_members
 from starlode.mining.observing.spans import coverage_notes, level_of_span, span_before
 from starlode.warehouse.errors import UsageError
@@ -146,6 +146,7 @@ class TableSpace:
             identity=identity,
             notes=self.source.notes,
             is_ordered=not (cut.where or cut.without),
+            document=self.level(number) if (number := document_among(self.types)) else None,
         )
 
     def before(self, measure: str, condition: str) -> str | None:

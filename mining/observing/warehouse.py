@@ -15,7 +15,7 @@ from starlode.cube.facts import select_rows
 from starlode.cube.levels import Key, Level, keys_of
 from starlode.cube.query import Query
 from starlode.mining.inputs.warehouse import WarehouseSource, adds_up, row_value
-from starlode.mining.observing.attributes import Attribute, Observations
+from starlode.mining.observing.attributes import Attribute, Observations, document_among
 from starlode.mining.observing.levels import attribute_of, usual_levels
 from starlode.mining.observing.space import Axis, Cells, Slice, Split, Timeline
 from starlode.mining.observing.spans import coverage_notes, level_of_span, span_before
@@ -125,7 +125,11 @@ class CubeSpace:
         bound = BoundQuery(measures=(), conditions=self._bind([fact], cut))
         identity = tuple(Field(key.name, "level") for key in self._identity(fact)) if identify else ()
         run = partial(self._select, bound, fact, values)
-        return Observations(tuple(attributes), run, "row", identity, tuple(notes), is_ordered=False)
+        number = document_among(catalog.star.facts[fact].attributes)
+        document = attribute_of(catalog, Level.of(Key(fact, number))) if number else None
+        return Observations(
+            tuple(attributes), run, "row", identity, tuple(notes), is_ordered=False, document=document
+        )
 
     def before(self, measure: str, condition: str) -> str | None:
         facts = self._facts_of(measure)

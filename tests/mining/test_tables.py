@@ -5,6 +5,7 @@ import gzip
 from decimal import Decimal
 from itertools import combinations
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -46,6 +47,14 @@ def test_support_is_a_share_of_all_baskets_whatever_is_left_out(method):
     result = mining.itemsets(lines, **LINES, min_count=2, exclude="unwanted", method=method)
     assert result.rows() == [(["a"], 2, 0.4)]
     assert "item is unknown in 1 line" in result.notes[0]
+
+
+def test_no_matrix_of_baskets_and_items_is_made():
+    numbers = np.arange(200_000)  # one-hot, they would take 40 GB
+    table = pa.table({"order": np.tile(numbers, 2), "sku": np.concatenate([numbers, numbers * 0 - 1])})
+    assert (
+        len(mining.itemsets(table, basket="order", item="sku", min_count=1, max_size=1).to_arrow()) == 200_001
+    )
 
 
 def test_an_itemset_in_every_basket_is_reported():

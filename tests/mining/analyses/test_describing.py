@@ -103,6 +103,15 @@ def test_noise_has_no_contrast_and_no_cause(seed):
     assert "No member stands out" in mining.why(sales(seed), "amount", slice="half=second").notes[-1]
 
 
+def test_the_lines_of_an_order_are_not_taken_for_separate_evidence():
+    orders = sales(0, 200).rename_axis("order_id").reset_index()
+    lines = orders.loc[orders.index.repeat(30)].assign(size=np.random.default_rng(0).normal(size=6000))
+    lines["size"] += 0.2 * (lines.half == "first")
+    named = ("colour", "shop", "amount", "size")
+    assert {row[0] for row in mining.contrast(lines, *named, slice="half=first").rows()} == {"size"}
+    assert len(mining.contrast(lines.drop(columns="order_id"), *named, slice="half=first").rows()) > 5
+
+
 def test_why_finds_the_cause_and_every_level_adds_up():
     table = sales(3)
     table.loc[(table.half == "second") & (table.shop == "s7"), "amount"] *= 3
