@@ -10,17 +10,10 @@ from pathlib import Path
 import duckdb
 
 from starlode.etl.reading.cells import is_value, kind_of
-from starlode.etl.reading.grids import (
-    MAX_ROW_BYTES,
-    Unsplit,
-    csv_scan,
-    describe,
-    layout_of,
-    tidy_part,
-    usual_mark,
-)
+from starlode.etl.reading.grids import MAX_ROW_BYTES, csv_scan, describe, layout_of, usual_mark
 from starlode.etl.reading.layout import Layout, Row, filled
 from starlode.etl.reading.parts import Part, Scan
+from starlode.etl.reading.tidy import Unsplit, tidy_part
 from starlode.etl.reading.unpack import as_utf8
 from starlode.etl.reading.workspace import Workspace
 from starlode.warehouse.errors import DataError

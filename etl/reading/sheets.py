@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from starlode.etl.reading.cells import kind_of
-from starlode.etl.reading.grids import describe, layout_of, tidy_part
+from starlode.etl.reading.grids import describe, layout_of
 from starlode.etl.reading.parts import Part
 from starlode.etl.reading.pinned import FLOAT_DIGITS, key
+from starlode.etl.reading.tidy import tidy_part
 from starlode.etl.reading.workspace import Workspace
 from starlode.warehouse.errors import DataError, suggest
 from starlode.warehouse.model.sources import Source
