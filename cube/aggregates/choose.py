@@ -89,9 +89,10 @@ class _Search:
         self._space = space
         self.grains = grains = _candidates(workload, sizes, space)
         names = sorted(frozenset().union(*grains, *workload))
-        self._holds = _matrix(grains, names)
+        holds = _matrix(grains, names)
+        self._holds = np.packbits(holds.T > 0, axis=0).copy()  # a column for each candidate, a bit for a name
         # The pairs of a candidate and a query that it answers: one for which it lacks nothing.
-        self._candidate, self._query = np.nonzero((1 - self._holds) @ _matrix(list(workload), names).T == 0)
+        self._candidate, self._query = np.nonzero((1 - holds) @ _matrix(list(workload), names).T == 0)
         self._weights = np.array(list(workload.values()))
         self._costs = np.log(FIXED_ROWS + np.array([sizes.rows(grain) for grain in grains]))
         self._fact_cost = np.log(FIXED_ROWS + _FACT_COST * sizes.fact_rows)
@@ -130,7 +131,7 @@ class _Search:
         costs[answered] = np.minimum(costs[answered], self._costs[index])
 
     def _held_by(self, index: int) -> NDArray[np.bool_]:
-        held: NDArray[np.bool_] = self._holds @ (1 - self._holds[index]) == 0
+        held: NDArray[np.bool_] = ~(self._holds & ~self._holds[:, [index]]).any(axis=0)
         return held
 
 
@@ -155,8 +156,10 @@ def _candidates(workload: Workload, sizes: Sizes, space: Space) -> list[Grain]:
 
 
 def _matrix(grains: Sequence[Grain], names: Sequence[str]) -> NDArray[np.float32]:
-    rows = [[name in grain for name in names] for grain in grains]
-    return np.array(rows, dtype=np.float32).reshape(len(grains), len(names))
+    places, holds = {name: n for n, name in enumerate(names)}, np.zeros((len(grains), len(names)), np.float32)
+    for row, grain in zip(holds, grains, strict=True):
+        row[[places[name] for name in grain]] = 1
+    return holds
 
 
 def _scans(chosen: Sequence[Grain], space: Space) -> int:

@@ -46,6 +46,7 @@ class Lattice:
         own = [Coordinate(name, frozenset([name])) for name in names]
         linked = [coordinate for link in self.table.links.values() for coordinate in self._of_role(link)]
         self.coordinates = {coordinate.name: coordinate for coordinate in (*linked, *own)}
+        self._places = {name: place for place, name in enumerate(self.coordinates)}
 
     def grain(self, names: Iterable[str]) -> Grain:
         return frozenset().union(*(self.coordinates[name].grain for name in names))
@@ -64,11 +65,8 @@ class Lattice:
 
     def columns(self, grain: Grain) -> list[Coordinate]:
         """What a table of this grain stores. With a role's key, its levels are had by a join."""
-        return [
-            coordinate
-            for name, coordinate in self.coordinates.items()
-            if name in grain and not (coordinate.key and coordinate.link and coordinate.link.column in grain)
-        ]
+        held = (self.coordinates[name] for name in sorted(grain, key=self._places.__getitem__))
+        return [one for one in held if not (one.key and one.link and one.link.column in grain)]
 
     def finest(self, grain: Grain) -> list[Coordinate]:
         """The coordinates of a grain that no other determines."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 from starlode.cube.aggregates.lattice import Coordinate, Lattice
 from starlode.cube.aggregates.stored import Grain, State
@@ -30,6 +31,7 @@ class Sizes:
             _BYTES_PER_COUNT if s.function == "count" else _BYTES_PER_VALUE for s in states
         )
         self.known: dict[Grain, float] = {}  # rows, as counted or else as estimated
+        self._cells = cache(self._count_cells)
         self.members = self._own_members()
         for link in lattice.table.links.values():
             self.members |= {} if link.bridge else self._members_of(link)
@@ -60,7 +62,7 @@ class Sizes:
         cells = self._cells(grain)
         return -cells * math.expm1(-self.fact_rows / cells)
 
-    def _cells(self, grain: Grain) -> float:
+    def _count_cells(self, grain: Grain) -> float:
         """The levels of one role have no more combinations than it has members."""
         by_role: dict[str, float] = {}
         for coordinate in self.lattice.finest(grain):

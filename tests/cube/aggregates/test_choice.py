@@ -5,8 +5,9 @@ import pytest
 
 import starlode
 from starlode.cube import holding
-from starlode.cube.aggregates import stored
+from starlode.cube.aggregates import choose, stored
 from tests.cube.aggregates.shop import both_ways
+from tests.cube.projects import load
 
 ROWS = 200_000
 DIMENSIONS = [f"d{number}" for number in range(20)]
@@ -59,6 +60,22 @@ def test_the_top_of_every_dimension_is_answered_before_anything_was_asked(wide):
     for level in ("date.year", *(f"{name}.kind" for name in DIMENSIONS)):
         assert "agg_sales" in first.query("revenue", by=level).sql
     both_ways(first, "revenue", by="d5.kind", totals=True)
+
+
+def test_minor_attributes_are_answered_by_month_when_the_scans_are_spent(tmp_path, monkeypatch):
+    monkeypatch.setattr(stored, "MIN_ROWS", 20_000)
+    monkeypatch.setattr(choose, "MAX_SCANS", 0)
+    facts = "SELECT DATE '2022-01-01' + i::INT % 90 AS day, i % 7 AS a, i % 2 AS b, hash(i) % 99999 AS amount"
+    duckdb.sql(f"COPY ({facts} FROM range(20000) t(i)) TO '{tmp_path}/sales.parquet'")
+    model = """
+        sources: {sales: sales.parquet}
+        dimensions: {date: {type: date}}
+        facts:
+          sales: {source: sales, dimensions: {date: day}, attributes: [a, b], measures: {n: sum(amount)}}
+    """
+    shop = load(tmp_path, model)
+    both_ways(shop, "n", by=["a", "date.month"])
+    both_ways(shop, "n", by=["b", "date.year"])
 
 
 def test_a_later_load_builds_what_was_asked(wide):

@@ -16,7 +16,7 @@ TEXTS = "earliest: min(buyer)\n      latest: max(upper(buyer))\n      usual: mod
 
 def held(query, warehouse):
     """The answer once all that `query` reads is in memory."""
-    for _ in range(holding.LONG_LIVED):
+    for _ in range(3 * holding.LONG_LIVED):
         query.rows()
     warehouse.cube().engine.settle()
     assert all(map(warehouse.cube().engine.holds, warehouse.cube().plan(query.query).rendered.tables))
