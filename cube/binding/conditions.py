@@ -40,10 +40,13 @@ class ConditionBinder:
 
         return bind_sql(self, text, missed)
 
-    def one_of(self, level: Level, names: Sequence[str], text: str, *, negated: bool = False) -> Condition:
+    def one_of(
+        self, level: Level, names: Sequence[str], text: str, *, negated: bool = False, is_guess: bool = False
+    ) -> Condition:
         if self.catalog.is_calendar(level.owner):
             return dates.in_dates(self.catalog, level, names, text, negated=negated)
-        return among(find_members(self.catalog, self._members, level, names), text, negated=negated)
+        found = find_members(self.catalog, self._members, level, names, is_guess=is_guess)
+        return among(found, text, negated=negated)
 
     def within(self, level: Level, limits: Sequence[tuple[str, str]], text: str) -> Condition:
         if self.catalog.is_calendar(level.owner):
@@ -75,7 +78,7 @@ class ConditionBinder:
     def _members_named(self, level: Level, value: str, text: str, *, negated: bool) -> Condition:
         """A value that is a member as a whole is that member; only then is it a list or a range."""
         try:
-            return self.one_of(level, [value], text, negated=negated)
+            return self.one_of(level, [value], text, negated=negated, is_guess=True)
         except NoSuchMember:
             items, bounds = list_items(value), _RANGE.fullmatch(value)
             condition = None
@@ -90,8 +93,6 @@ class ConditionBinder:
                 condition = self.within(level, limits, text)
             if condition:
                 return Condition(("(", *condition.parts, ") IS NOT TRUE"), text) if negated else condition
-            if items == [value]:
-                raise
             return self.one_of(level, items, text, negated=negated)
 
 

@@ -75,9 +75,12 @@ def naming_keys(catalog: Catalog, level: Level) -> list[Key]:
 
 
 def find_members(
-    catalog: Catalog, members: Members, level: Level, names: Sequence[str]
+    catalog: Catalog, members: Members, level: Level, names: Sequence[str], *, is_guess: bool = False
 ) -> dict[Key, list[object]]:
-    """The values that `names` stand for, by column. None is the unknown member."""
+    """The values that `names` stand for, by column. None is the unknown member.
+
+    A guess that fails is spared the search for the nearest members.
+    """
     keys = naming_keys(catalog, level)
     found: dict[Key, list[object]] = {}
     missing = list(dict.fromkeys(names))
@@ -89,7 +92,8 @@ def find_members(
             found[key] = [value for value in values.values() if value in existing]
     for name in missing:
         if name.lower() not in (UNKNOWN, ""):
-            hint = suggest(name, [near for key in reversed(keys) for near in members.like(key, name)])
+            nearest = (near for key in reversed(keys) for near in members.like(key, name))
+            hint = None if is_guess else suggest(name, nearest)
             raise NoSuchMember(f"{level.name} has no member {name!r}.", hint=hint)
         found.setdefault(keys[0], []).append(None)
     return found

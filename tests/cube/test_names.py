@@ -143,6 +143,16 @@ def test_a_facts_own_weight_is_kept_apart_from_a_bridges(tmp_path):
     assert (rows.columns, rows.rows()) == (["weight", "bridge.weight"], [(8, 0.25)])
 
 
+def test_a_list_of_members_starts_no_search_for_a_misspelt_one(tmp_path, monkeypatch):
+    model = """
+        sources: {rows: rows.csv}
+        facts: {sales: {source: rows, attributes: [kind], measures: {n: count(*)}}}
+    """
+    shop = load(tmp_path, model, rows="kind\na\nb\nc\n")
+    monkeypatch.delattr(type(shop.cube().members), "like")
+    assert shop.query("n", where=["kind=a,b", "kind=a..c"]).rows() == [(2,)]
+
+
 def test_a_label_that_is_part_of_the_key_is_shown_once(tmp_path):
     model = """
         sources: {rows: rows.csv}
