@@ -5,7 +5,6 @@ The star replaces all that the throwaway PostgreSQL at STARLODE_TEST_POSTGRES_UR
 
 import os
 import random
-import re
 import secrets
 import statistics
 import subprocess
@@ -21,7 +20,7 @@ import duckdb
 import psycopg
 
 import starlode
-from benchmarks.measure import STARLODE, best_of, table, verdict
+from benchmarks.measure import STARLODE, best_of, listening, peak_mb, table, verdict
 from benchmarks.server_peers import copy_to_postgresql
 from benchmarks.tpch.prepare import load, project, scratch_copy
 from benchmarks.tpch.questions import HIERARCHIES
@@ -89,22 +88,13 @@ def tile_sql(levels: str, values: str, condition: str) -> str:
 def served(project: Path) -> Iterator[tuple[str, int]]:
     """A `starlode serve` process: its URL with the password, and its id."""
     password = secrets.token_hex()
-    command = [STARLODE, "serve", "--port", "0", "-C", project]
-    environment = os.environ | {"STARLODE_PASSWORD": password}
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
-        try:
-            yield process.stderr.readline().split()[-1].replace("@", f":{password}@"), process.pid
-        finally:
-            process.terminate()
+    with listening(project, ["serve"], STARLODE_PASSWORD=password) as (url, pid):
+        yield url.replace("@", f":{password}@"), pid
 
 
 def postgresql() -> psycopg.Connection:
     url = os.environ["STARLODE_TEST_POSTGRES_URL"].replace("+psycopg", "")
     return psycopg.connect(url, autocommit=True, options="-c work_mem=256MB")
-
-
-def peak_mb(pid: int) -> float:
-    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
 def dashboards(folder: Path, native: duckdb.DuckDBPyConnection, theirs: psycopg.Connection) -> str:

@@ -60,16 +60,18 @@ class Cube:
         return Planned(plan, render(plan, self.catalog), aggregates)
 
     def answer(self, planned: Planned) -> Result:
-        if asked := [
-            self._asked(branch) for branch in planned.plan.branches() if branch.fact in planned.routed
-        ]:
-            record(self.snapshot.folder, asked)
+        self.log(planned.plan, planned.routed)
         files = needed_files(planned.plan, self.catalog)
         if self.is_for_spark(planned.rendered.tables):
             from starlode.cube.on_spark import answer
 
             return answer(planned.plan, self.catalog, self.cluster(planned.rendered.tables, files))
         return self.result(planned.rendered, planned.plan.query.notes, files, plain=planned.plan.is_plain)
+
+    def log(self, plan: Plan, routed: Collection[str]) -> None:
+        """Record what `plan` asks of the `routed` facts, for the next load to choose aggregates by."""
+        if asked := [self._asked(branch) for branch in plan.branches() if branch.fact in routed]:
+            record(self.snapshot.folder, asked)
 
     def is_for_spark(self, tables: Collection[str]) -> bool:
         return bool(self.spark) and any(fact.table in tables for fact in self.snapshot.star.facts.values())

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from msgspec.structs import replace
 from sqlglot import exp
 
-from starlode.cube.aggregates.log import Asked, record
 from starlode.cube.bound import BoundQuery, Condition, Grouping, Value, leaves
 from starlode.cube.catalog import Catalog
 from starlode.cube.cube import Cube
@@ -15,7 +14,7 @@ from starlode.cube.rendering.cells import render_cells
 from starlode.cube.rendering.groups import column, is_one_of
 from starlode.cube.rendering.statement import MASK, Statement, select, where
 from starlode.cube.rendering.values import Values
-from starlode.cube.route import needs, route
+from starlode.cube.route import route
 from starlode.cube.split import Splitter
 from starlode.cube.sql.nodes import key_of
 from starlode.warehouse.errors import UsageError
@@ -82,12 +81,7 @@ class CellTable:
         )
         cells = replace(cells, always_total=frozenset() in groupings)
         plan = route(Plan(query=BoundQuery(measures=()), cells=cells), catalog, aggregates)
-        asked = [(branch, needs(branch, catalog)) for branch in plan.branches() if branch.fact in aggregates]
-        if asked:  # so that the next load can choose aggregates for what dashboards ask
-            entries = [
-                Asked(b.fact, b.source.table, None if isinstance(n, str) else tuple(n)) for b, n in asked
-            ]
-            record(self._cube.snapshot.folder, entries)
+        self._cube.log(plan, aggregates)
         return plan
 
     def become_source(self, query: exp.Select, plan: Plan, groupings: Sequence[Grouping]) -> None:
