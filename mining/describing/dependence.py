@@ -1,6 +1,7 @@
 """How much less the lines of one order or invoice tell than as many independent rows would."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -42,5 +43,5 @@ def _of_level(documents: Array, codes: Array) -> float:
     return _ratio(by_document, len(codes) * (1 - chance))
 
 
-def _ratio(by_document: float, by_row: float) -> float:
+def _ratio(by_document: Any, by_row: Any) -> float:
     return max(1.0, float(by_document / by_row)) if by_row > 0 else 1.0

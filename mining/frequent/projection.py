@@ -47,6 +47,7 @@ class Scratch(NamedTuple):
     counts: Array
     numbers: Array  # one more than the item's number in the projection
     frequent: Array  # a bit each
+    marked: Array  # a bit for each word of those, so that finding a few among a million is quick
 
 
 @stage
@@ -117,29 +118,37 @@ def _gather(ranked: Ranked, first: int, items: Array) -> None:
 @step
 def _count(items: Array, length: int, first: int, row_end: int, min_count: int, scratch: Scratch) -> int:
     """Count the ranks, mark those that are frequent, and tell how many are."""
-    counts, frequent = scratch.counts, scratch.frequent
+    counts = scratch.counts
     counts[first] = counts[row_end] = min_count  # so that neither ever reaches it
-    frequent[first >> 6] = 1 << (first & 63)
+    _mark(scratch, first)
     found = 1
     for index in range(length):
         rank = items[index]
         counts[rank] += 1
         if counts[rank] == min_count:
-            frequent[rank >> 6] |= 1 << (rank & 63)
+            _mark(scratch, signed(rank))
             found += 1
     counts[first] = 0
     return found
 
 
 @step
+def _mark(scratch: Scratch, rank: int) -> None:
+    scratch.frequent[rank >> 6] |= 1 << (rank & 63)
+    scratch.marked[rank >> 12] |= 1 << (rank >> 6 & 63)
+
+
+@step
 def _renumber(ranked: Ranked, scratch: Scratch, ranks: Array, codes: Array, tallies: Array) -> int:
     """Number the frequent ranks in order, and tell how many lines they have."""
-    word = number = lines = 0
+    stretch = number = lines = 0
     while number < len(ranks):
-        while not scratch.frequent[word]:
-            word += 1
+        while not scratch.marked[stretch]:
+            stretch += 1
+        word = 64 * stretch + lowest_bit(scratch.marked[stretch])
         rank = 64 * word + lowest_bit(scratch.frequent[word])
         scratch.frequent[word] &= scratch.frequent[word] - 1
+        scratch.marked[stretch] ^= signed(scratch.frequent[word] == 0) << (word & 63)
         ranks[number], codes[number], scratch.numbers[rank] = rank, ranked.codes[rank], number + 1
         tallies[number] = scratch.counts[rank]
         number, lines = number + 1, lines + scratch.counts[rank]

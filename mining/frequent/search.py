@@ -51,9 +51,8 @@ def search(
 @kernel
 def _search(ranked: Ranked, goal: Goal, firsts: Array, task: int, compact: bool, spent: Array) -> Array:
     ranks = len(ranked.codes)
-    scratch = Scratch(
-        zeros(ranks + 1, np.int64), zeros(ranks + 1, np.uint32), zeros(ranks // 64 + 1, np.int64)
-    )
+    marks = zeros(ranks // 64 + 1, np.int64), zeros(ranks // 4096 + 1, np.int64)
+    scratch = Scratch(zeros(ranks + 1, np.int64), zeros(ranks + 1, np.uint32), marks[0], marks[1])
     path = empty(len(goal.required) + ranks, np.int32)
     for index in range(len(goal.required)):
         path[index] = 2 * goal.required[index]
