@@ -66,8 +66,8 @@ def guard_twins(run: Run, copy: Copy, twins: Iterable[Twin], first_new: int) -> 
         if id is not None:
             raise run.error(
                 ("sources", copy.source),
-                f"{twin.name} has the content that {twin.original} was loaded with, but later rows have "
-                f"changed that, such as {run.where(copy.source, id)}.",
+                f"{twin.name} has been written with the content that was loaded from {twin.original}, but "
+                f"later rows have changed that, such as {run.where(copy.source, id)}.",
                 f"If it is a second download, delete it. {_RULES}",
             )
 

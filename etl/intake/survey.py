@@ -31,6 +31,7 @@ class Survey:
         self.same: set[str] = set()  # those of `to_read` that are read again only because `reread` says so
         self.rewritten: set[str] = set()  # those that have changed other than by growing
         self.twins: list[Twin] = []  # those that are skipped, but may be new exports
+        self._read_at = {reading.series: n for n, reading in enumerate(run.sources[source].readings)}
         self._now = self._look()
         self._beginning = cache(lambda name, length: next(self._digests({name: length})))
         self._follow_renamings()
@@ -93,19 +94,14 @@ class Survey:
 
     def _choose(self, reread: bool) -> None:
         run = self._run
-        loaded = self._loaded_digests()
+        loaded, last_untouched = self._loaded_digests(), self._last_untouched()
         copies = []
         for name, now in self._now.items():
             known = self.known.get(name)
             if known and known.series is not None:
-                earlier = known.earlier if known.digest == now.digest else (*known.earlier, known.digest)
-                self.known[name] = msgspec.structs.replace(now, series=known.series, earlier=earlier)
-                if known.digest != now.digest or reread:
-                    self.to_read.append(name)
-                if known.digest == now.digest and reread:
-                    self.same.add(name)
-                if not self._begins_as(name, known):
-                    self.rewritten.add(name)
+                self._look_again(
+                    name, known, reread, is_overtaken=self._read_at[known.series] < last_untouched
+                )
                 continue
             self.known[name] = now
             if known and known.digest == now.digest:
@@ -123,6 +119,31 @@ class Survey:
         if unchanged := len(self._now) - len(self.to_read) - len(copies):
             run.summaries[self._source].notes.append(f"{counted(unchanged, 'file')} unchanged since read")
 
+    def _look_again(self, name: str, known: KnownFile, reread: bool, *, is_overtaken: bool) -> None:
+        """For a file that has rows. One that `is_overtaken` was read before another that is as it was."""
+        now, before = self._now[name], self._before.get(name)
+        is_same = known.digest == now.digest
+        earlier = known.earlier if is_same else (*known.earlier, known.digest)
+        self.known[name] = msgspec.structs.replace(now, series=known.series, earlier=earlier)
+        # Written again with the same bytes, and not along with all the others, as when a folder is copied.
+        is_twin = is_same and is_overtaken and known is before and known.stamp[1] != now.stamp[1]
+        is_renewed = is_twin and not reread and not self._skips(name, name, name)
+        if reread or is_renewed or not is_same:
+            self.to_read.append(name)
+        if reread and is_same:
+            self.same.add(name)
+        if is_renewed or not self._begins_as(name, known):
+            self.rewritten.add(name)
+
+    def _last_untouched(self) -> int:
+        """The latest reading of a file that has not been written to since."""
+        untouched = (
+            file.series
+            for name, file in self._before.items()
+            if name in self._now and file.stamp[1] == self._now[name].stamp[1]
+        )
+        return max((self._read_at[series] for series in untouched if series is not None), default=-1)
+
     def _skips(self, name: str, original: str, holder: str) -> bool:
         """Whether to leave `name` unread for having the content of `original`, whose rows `holder` has."""
         run, rule = self._run, self._run.model.sources[self._source].repeated_rows
@@ -130,14 +151,14 @@ class Survey:
             self.to_read, (other for other, file in self._before.items() if file.series is not None)
         )
         is_extract = not feeds_a_fact(run, self._source)
-        if is_extract and run.options.as_of:
+        if is_extract and run.options.as_of and name != original:
             return False  # the same extract under a new date says that nothing had changed by then
         if rule == "skip" or not replaces_rows(run, self._source):
             return True
-        if is_named_as_a_copy(name, original, exports):
+        if name != original and is_named_as_a_copy(name, original, exports):
             return True
         twin = Twin(name, original, holder, self._now[name].digest)
-        if rule == "keep" or (is_extract and not self._repeats_the_latest(twin)):
+        if rule == "keep" or (is_extract and name != original and not self._repeats_the_latest(twin)):
             return False  # a dimension often returns to an earlier state
         self.twins.append(twin)
         return True

@@ -135,7 +135,7 @@ def test_an_old_export_downloaded_again_does_not_undo_later_updates(shop):
 @pytest.mark.parametrize(
     ("names", "arrival"),
     [
-        (["1", "2", "3"], "nightly"),
+        (["mon", "tue", "mon"], "nightly"),
         (["a", "a (1)", "a (2)"], "nightly"),
         (["1", "2", "3"], "alone"),
         (["1", "2", "3"], "together"),
