@@ -11,13 +11,18 @@ from filelock import FileLock
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
 
 # A run in a shell's background ignores Ctrl-C, and so would the processes that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # The workers of a parallel run inherit this, so their sets of texts have the same order each time.
 os.environ.setdefault("PYTHONHASHSEED", "0")
+
+# Every test of a miner also shows that its kernels stay within their arrays. numba's cache does not tell
+# such code from the unchecked, so it gets a folder of its own.
+os.environ |= {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(ROOT / ".numba_cache")}
 
 # No test cuts the power, and a load waits for the disk some twenty times. One test checks what it waits for.
 os.fsync = lambda descriptor: None

@@ -24,10 +24,12 @@ print(shop.sql("SELECT count(DISTINCT date_year) FROM sales").rows())
 
 
 def run(*command, cwd=None):
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    environment = {
+        name: value for name, value in os.environ.items() if not name.startswith(("PYTHONPATH", "NUMBA_"))
+    }
     done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+    return done
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +70,7 @@ def install(requirement, folder):
 def check_the_demo_from_a_script(programs, folder):
     """Returns the folder that the package was imported from."""
     (folder / "etl.py").write_text(USERS_SCRIPT)
-    location, years = run(programs / "python", "etl.py", cwd=folder).splitlines()
+    location, years = run(programs / "python", "etl.py", cwd=folder).stdout.splitlines()
     assert Path(location).is_relative_to(programs.parent)
     assert years == "[(3,)]"
     return Path(location).parents[1]
@@ -85,7 +87,10 @@ def test_installed_from_a_wheel_it_runs_the_demo_also_from_a_script_called_etl(w
     programs = install(wheel, tmp_path / "environment")
     check_the_demo_from_a_script(programs, tmp_path)
     shown = run(programs / "starlode", "demo", "from_python", cwd=tmp_path)
-    assert all(text in shown for text in ("Kitchen", "Total", "confidence", "Candle Holder", "Try next"))
+    assert all(
+        text in shown.stdout for text in ("Kitchen", "Total", "confidence", "Candle Holder", "Try next")
+    )
+    assert shown.stderr.count("Compiling the miner") == 1
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")

@@ -1,10 +1,8 @@
 """The compiled code itself: in bounds, loadable from the cache, and quick to stop."""
 
-import os
 import random
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +10,7 @@ import pytest
 
 from starlode import mining
 from starlode.mining.inputs import codes
+from starlode.mining.kernels import kernel
 from tests.waiting import ctrl_c_while_threads_work
 
 EVERY_MINER = """
@@ -24,10 +23,8 @@ for baskets in (dense, sparse):
 """
 
 
-def python(*arguments, **variables):
-    done = subprocess.run(
-        [sys.executable, *arguments], env=os.environ | variables, capture_output=True, text=True
-    )
+def python(*arguments):
+    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done
 
@@ -46,20 +43,12 @@ def test_a_fresh_process_runs_the_cached_kernels(capsys):
     assert "Compiling" not in again.stderr
 
 
-def test_no_kernel_reads_or_writes_out_of_bounds(tmp_path):
-    """Also the first run on a machine, which says once why it is slow."""
-    properties = Path(__file__).with_name("test_properties.py")
-    options = ["-qs", "-p", "no:cacheprovider", "-k", "not apriori"]
-    done = python(
-        "-m",
-        "pytest",
-        *options,
-        properties,
-        NUMBA_BOUNDSCHECK="1",
-        NUMBA_OPT="0",
-        NUMBA_CACHE_DIR=str(tmp_path),
-    )
-    assert done.stderr.count("Compiling the miner") == 1
+def test_the_suite_would_notice_a_kernel_that_leaves_its_array():
+    def past_the_end(array):
+        return array[len(array)]
+
+    with pytest.raises(IndexError):
+        kernel(past_the_end)(np.zeros(1))
 
 
 def test_ctrl_c_ends_a_search_at_once():

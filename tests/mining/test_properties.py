@@ -1,4 +1,4 @@
-"""Every miner against brute force. test_kernels.py runs this file again with bounds checks on."""
+"""Every miner against brute force."""
 
 import random
 from math import comb

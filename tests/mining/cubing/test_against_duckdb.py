@@ -2,8 +2,6 @@
 
 import os
 import random
-import subprocess
-import sys
 
 import duckdb
 import pyarrow as pa
@@ -137,16 +135,3 @@ def test_work_shared_among_threads_gives_the_same_cells():
     table = duckdb.sql(sql).to_arrow_table()
     expected, _ = cube(table, [["a"], ["b"], ["c"]], ["sum(units)"], "count(*) >= 5")
     assert cells_of(mining.iceberg(table, "units", by=list("abc"), min_count=5), list("abc")) == expected
-
-
-def test_the_kernels_stay_within_their_arrays(tmp_path):
-    checked = {
-        "NUMBA_BOUNDSCHECK": "1",
-        "NUMBA_CACHE_DIR": str(tmp_path),
-        "NUMBA_OPT": "0",
-        "CUBE_SEEDS": "10",
-    }
-    command = [sys.executable, "-m", "pytest", "-q", "-x", __file__, "-k", "not within_their_arrays"]
-    run = subprocess.run(command, env=os.environ | checked, capture_output=True, text=True, check=False)
-    assert run.returncode == 0, run.stdout
-    assert list(tmp_path.rglob("*.nbc")), "the kernels came from a cache without the checks"
