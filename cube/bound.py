@@ -23,6 +23,7 @@ class Condition(_Node, frozen=True):
     text: str  # as the user wrote it
     spans: tuple[Span, ...] = ()  # if it admits just these days
     tables: tuple[str, ...] = ()  # that it reads by itself
+    member: str | None = None  # if it admits just this text of its one key
 
     @property
     def keys(self) -> list[Key]:

@@ -110,7 +110,11 @@ def among(values: dict[Key, list[object]], text: str, *, negated: bool = False) 
     parts = [part for key, test in tests for part in (" OR ", key, test)][1:]
     if negated:
         return Condition(("(", *parts, ") IS NOT TRUE"), text)
-    return Condition(("(", *parts, ")") if len(tests) > 1 else tuple(parts), text)
+    if len(tests) > 1:
+        return Condition(("(", *parts, ")"), text)
+    members = [value for wanted in values.values() for value in wanted]
+    is_one = len(members) == 1 and isinstance(members[0], str)
+    return Condition(tuple(parts), text, member=str(members[0]) if is_one else None)
 
 
 def compared(

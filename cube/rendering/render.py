@@ -66,7 +66,8 @@ def _shown(catalog: Catalog, output: Output, sql_of: Callable[[Key], str]) -> st
     sql = sql_of(output.key)
     if output.fallback:
         return f"coalesce(CAST({sql} AS VARCHAR), CAST({sql_of(output.fallback)} AS VARCHAR))"
-    return f"CAST({sql} AS VARCHAR)" if catalog.type_of(output.key) == "VARCHAR" else sql
+    may_be_coded = catalog.type_of(output.key) == "VARCHAR" and not sql.startswith("'")
+    return f"CAST({sql} AS VARCHAR)" if may_be_coded else sql
 
 
 class _Columns:

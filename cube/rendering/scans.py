@@ -1,6 +1,6 @@
 """Reading a fact or an aggregate, joined to just the dimensions that are used."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from starlode.cube import periods
@@ -86,6 +86,20 @@ class Scan:
 
     def clauses(self, conditions: Iterable[Condition], tests: Iterable[str] = ()) -> str:
         """FROM and WHERE. Call it last, when all that is read has been asked for."""
-        filters = where([*map(self.condition, conditions), *tests])
+        filters = where([*map(self.condition, _needed(list(conditions))), *tests])
         lines = [f"FROM {self.table} AS {identifier(self.fact)}", *self._joins.values(), filters]
         return "\n".join(filter(None, lines))
+
+
+def _needed(conditions: Sequence[Condition]) -> list[Condition]:
+    """Without the year and the quarter, where a drill has gone on into one of their months."""
+    periods_named = [condition for condition in conditions if len(condition.spans) == 1]
+    periods_named.sort(key=lambda condition: condition.spans[0][0] - condition.spans[0][1])
+    shortest = {condition.keys[0].owner: condition for condition in periods_named}
+
+    def is_implied(condition: Condition) -> bool:
+        inner = shortest[condition.keys[0].owner]
+        [(first, last)], [(start, end)] = condition.spans, inner.spans
+        return condition is not inner and first <= start and end <= last
+
+    return [condition for condition in conditions if len(condition.spans) != 1 or not is_implied(condition)]

@@ -8,6 +8,7 @@ from starlode.cube.rendering.ordering import member_order
 from starlode.cube.rendering.rows import Rows
 from starlode.cube.rendering.statement import Statement, clause
 from starlode.cube.rendering.values import formula_sql
+from starlode.warehouse.quoting import literal
 
 
 def is_single(plan: Plan) -> bool:
@@ -34,8 +35,18 @@ def single_rows(statement: Statement, plan: Plan) -> Rows:
         assert isinstance(leaf, Leaf)
         return finish(leaf.function, reading.parts(leaf), leaf.kind)
 
-    keys = {key: reading.scan.key(key) for key in plan.query.keys}
+    # A level that is filtered to one member, as the ancestors in a drill are, needs no grouping or sorting.
+    # The last is grouped even so, since a SELECT without groups has a row over no facts.
+    catalog, shown = statement.catalog, plan.query.keys
+    fixed = {
+        condition.keys[0]: literal(condition.member)
+        for condition in branch.conditions
+        if condition.member is not None
+        and condition.keys[0] in shown[:-1]
+        and catalog.type_of(condition.keys[0]) == "VARCHAR"
+    }
+    keys = {key: reading.scan.key(key) for key in shown if key not in fixed}
     measures = [formula_sql(measure.value, aggregated) for measure in plan.query.measures]
-    order = member_order(statement.catalog, keys, keys.__getitem__)
+    order = member_order(catalog, keys, keys.__getitem__)
     clauses = [reading.clauses(), clause("GROUP BY", keys.values()), clause("ORDER BY", order)]
-    return Rows("\n".join(filter(None, clauses)), measures, key=keys.__getitem__)
+    return Rows("\n".join(filter(None, clauses)), measures, key=(keys | fixed).__getitem__)

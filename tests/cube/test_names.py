@@ -143,6 +143,23 @@ def test_a_facts_own_weight_is_kept_apart_from_a_bridges(tmp_path):
     assert (rows.columns, rows.rows()) == (["weight", "bridge.weight"], [(8, 0.25)])
 
 
+def test_a_drill_into_one_member_and_month_shows_them_and_no_row_without_facts(tmp_path):
+    model = """
+        sources: {rows: rows.csv}
+        dimensions:
+          date: {type: date}
+          place: {source: rows, attributes: [land, town], hierarchy: [land, town]}
+        facts: {sales: {source: rows, dimensions: {date: day, place: }, measures: {n: count(*)}}}
+    """
+    shop = load(
+        tmp_path, model, rows="day,land,town\n2024-02-03,O'Hara,A\n2024-03-01,O'Hara,B\n2024-02-03,X,C\n"
+    )
+    drill = ["date.year=2024", "date.quarter=2024-Q1", "land=O'Hara"]
+    assert shop.query("n", by="town", where=[*drill, "date.month=2024-02"]).rows() == [("O'Hara", "A", 1)]
+    for nothing in ("date.month=2023-02", "town=C", "land=X"):
+        assert shop.query("n", by="town", where=[*drill, nothing]).rows() == []
+
+
 def test_a_list_of_members_starts_no_search_for_a_misspelt_one(tmp_path, monkeypatch):
     model = """
         sources: {rows: rows.csv}
