@@ -138,10 +138,10 @@ class ViewsClient:
 
 
 @contextmanager
-def watched(folder, tmp_path):
+def watched(folder, tmp_path, **variables):
     command = [sys.executable, Path(__file__).with_name("loads_on_demand.py"), folder]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    environment = os.environ | {"TMPDIR": str(tmp_path)} | variables
     with subprocess.Popen(command, env=environment, **pipes) as loader, ThreadPoolExecutor(8) as pool:
         scene = Scene(folder, loader, pool)
         assert scene.load("whole") == (0, "")
@@ -186,10 +186,7 @@ def test_a_load_whose_files_cannot_grow_or_are_left_half_written_changes_nothing
         assert (outcomes[0], outcomes[-1]) == (1, 0)
 
 
-def test_queries_miners_and_the_server_answer_rightly_through_kills_under_a_memory_limit(
-    tmp_path, monkeypatch
-):
-    monkeypatch.setenv("STARLODE_MEMORY_LIMIT", "500MB")
+def test_queries_miners_and_the_server_answer_rightly_while_loads_short_of_memory_are_killed(tmp_path):
     folder = tmp_path / "shop"
     analyst = project(folder, MODEL)
 
@@ -207,7 +204,7 @@ def test_queries_miners_and_the_server_answer_rightly_through_kills_under_a_memo
         with psycopg.connect(**address(server)) as client:
             return whole_batches(client.execute(EVERY_TABLE).fetchall())
 
-    with ExitStack() as outlasting, watched(folder, tmp_path) as scene:
+    with ExitStack() as outlasting, watched(folder, tmp_path, STARLODE_MEMORY_LIMIT="200MB") as scene:
         Users(folder).add("ann", PASSWORD)
         server = outlasting.enter_context(serving(starlode.open(folder)))
         for count_batches in (by_the_cube, by_a_miner, by_the_server):
