@@ -57,9 +57,10 @@ def _on_days_of(run: Run, held: str, new: str, date: str, kind: str) -> str:
     return union(*(f"FROM ({held}) WHERE {day} {test}" for test in tests))
 
 
-def _shared(run: Run, rows: str, values: list[str]) -> str | None:
+def _shared(run: Run, rows: str, values: list[str], *, rare: bool = False) -> str | None:
     """The rows whose `values` may be those of a new row and of another file's. A hash only narrows them."""
     in_several = "GROUP BY ALL HAVING min(_series) <> max(_series) AND bool_or(_new)"
+    in_several += f" AND count(*) <= {_TELLING_ROWS} * count(DISTINCT _series)" if rare else ""
     if run.engine.is_remote(rows):  # a cluster has no such hash
         keys = numbered("key", values)
         keyed = f"SELECT *, {named(keys)} FROM ({rows})"
@@ -70,10 +71,13 @@ def _shared(run: Run, rows: str, values: list[str]) -> str | None:
     return hashes and f"FROM ({rows}) WHERE {digest} IN ({hashes})"
 
 
-def _repeated(run: Run, rows: str, columns: list[str]) -> str | None:
-    """The new rows that equal a row of an earlier file, `_first`, in `columns`. Each row matches once."""
+def _repeated(run: Run, rows: str, columns: list[str], *, rare: bool = False) -> str | None:
+    """The new rows that equal a row of an earlier file, `_first`, in `columns`. Each row matches once.
+
+    With `rare`, values that many rows of a file share are left out.
+    """
     names = identifiers(columns)
-    if not (shared := _shared(run, rows, [*map(identifier, columns)])):
+    if not (shared := _shared(run, rows, [*map(identifier, columns)], rare=rare)):
         return None
     ranked = (
         f"SELECT *, row_number() OVER (PARTITION BY _series, {names} ORDER BY _id) AS _nth FROM ({shared})"
@@ -141,13 +145,12 @@ def _stop_at_restated(run: Run, source: str, rows: str, columns: Mapping[str, st
     """Stop if, on the days that two files share, most rows of one are the other's but for `restatable`."""
     ignored = restatable(run, source, rows, columns, date)
     compared = [name for name in columns if name not in ignored]
-    if not (ignored and compared and (alike := _repeated(run, rows, compared))):
+    if not (ignored and compared and (alike := _repeated(run, rows, compared, rare=not date))):
         return
     day = _day(date, columns[date]) if date else None
-    telling = alike if day else f"FROM ({alike}) WHERE _nth <= {_TELLING_ROWS}"
     is_weak = not day and set(compared) <= member_columns(run, source, columns)
     enough = f"_rows > {_CHANCE_ROWS if is_weak else 0}"
-    if pairs := run.fetch(f"FROM ({_mostly_shared(run, rows, telling, day)}) WHERE {enough} ORDER BY ALL"):
+    if pairs := run.fetch(f"FROM ({_mostly_shared(run, rows, alike, day)}) WHERE {enough} ORDER BY ALL"):
         raise run.error(
             ("sources", source),
             f"Files of {source} have rows that differ only in {', '.join(ignored)}, so they may count twice:"
