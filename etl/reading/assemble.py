@@ -20,6 +20,7 @@ from starlode.warehouse.model.sources import Source
 from starlode.warehouse.quoting import identifier, literal
 
 _NOTED_FILES = 5
+_MAX_JOINS = 8  # the time to plan them grows far faster than their number
 
 
 @dataclass(frozen=True)
@@ -96,10 +97,10 @@ def assemble(
 def _typed_rows(staged: Staged, decided: Sequence[tuple[Slot, Conversion]], rejects: str) -> str:
     """The rows whose values can all be read. The others' faults go to `rejects`."""
     workspace = staged.workspace
-    texts = [f"{present(slot.sql)} AS {slot.present}" for slot, found in decided if slot.present in found.sql]
-    rows = f"(SELECT {', '.join(['*', *texts])} FROM {staged.relation})"
+    parsed = [slot for slot, found in decided if slot.present in found.sql]
     faulty = [(slot, found) for slot, found in decided if found.fault]
     for slot, found in faulty:
+        rows = _with_texts(staged.rows_of(slot), [slot] if slot.present in found.sql else [])
         faults = workspace.engine.local(
             f"SELECT {FILE}, {ROW}, {slot.sql} FROM {rows}"
             f" WHERE {slot.present} IS NOT NULL AND {found.sql} IS NULL"
@@ -108,10 +109,13 @@ def _typed_rows(staged: Staged, decided: Sequence[tuple[Slot, Conversion]], reje
             f"INSERT INTO {rejects} SELECT {FILE}, {ROW}, {literal(slot.name)}, {slot.sql},"
             f" {literal(found.fault)} FROM ({faults})"
         )
+    staged.drop_slices()
+    rows = _with_texts(staged.relation, parsed)
+    joined = [slot for slot, found in decided if found.values][:_MAX_JOINS]
     values = []
     for slot, found in decided:
         value = found.sql
-        if found.values:
+        if slot in joined:
             distinct = f"SELECT text AS {slot.sql}, v AS {slot.present} FROM {found.values}"
             value = f"{slot.sql}_value"
             rows += (
@@ -121,12 +125,17 @@ def _typed_rows(staged: Staged, decided: Sequence[tuple[Slot, Conversion]], reje
     if faulty:
         rows += f" ANTI JOIN (SELECT {FILE}, {ROW} FROM {rejects}) USING ({FILE}, {ROW})"
     select = f"SELECT {', '.join([*values, FILE, ROW])} FROM {rows}"
-    if not texts:
+    if not parsed:
         return workspace.view(select)
     # Parsing text is too slow to repeat on every scan.
     table = workspace.table(select)
     workspace.drop(staged.table)
     return table
+
+
+def _with_texts(rows: str, slots: Sequence[Slot]) -> str:
+    texts = [f"{present(slot.sql)} AS {slot.present}" for slot in slots]
+    return f"(SELECT {', '.join(['*', *texts])} FROM {rows})"
 
 
 def _reject_rows(workspace: Workspace, rejects: str, rows: Sequence[tuple[int, BadRow]]) -> None:

@@ -95,7 +95,7 @@ def _typed(staged: Staged, slots: Sequence[Slot]) -> dict[Slot, Conversion]:
             type_ = INTEGER if column.type == INTEGER else exact_type(digits, column.scale) or column.type
             found[slot] = as_is(slot, type_, digits=digits)
         elif not slot.declared and slot.old_type != FLOAT:
-            form = decimal_form(staged.workspace, staged.relation, slot.sql)
+            form = decimal_form(staged.workspace, staged.rows_of(slot), slot.sql)
             if form and (exact := exact_type(*form)):
                 found[slot] = Conversion(
                     Column(slot.name, exact, digits=form[0]), f"CAST({slot.sql} AS {exact})"

@@ -77,7 +77,7 @@ def choose_mark(staged: Staged, slot: Slot, marks: Marks, elsewhere: set[str]) -
 
 def _files_with(staged: Staged, slot: Slot, mark: str, without: str) -> list[int]:
     found = staged.workspace.rows(
-        f"SELECT {FILE} FROM (SELECT DISTINCT {FILE}, {present(slot.sql)} AS v FROM {staged.relation})"
+        f"SELECT {FILE} FROM (SELECT DISTINCT {FILE}, {present(slot.sql)} AS v FROM {staged.rows_of(slot)})"
         f" WHERE {is_number('v', mark)} <> {is_number('v', without)}"
         f" GROUP BY {FILE} HAVING bool_and({is_number('v', mark)}) ORDER BY {FILE}"
     )

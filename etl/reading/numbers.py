@@ -98,7 +98,7 @@ def _measure(staged: Staged, slot: Slot, marks: Marks, style: _Style) -> _Sizes:
     values = marks.values
     if style.other_files:
         text = present(slot.sql)
-        values = f"(SELECT {FILE}, {text} AS v, count(*) AS n FROM {staged.relation} GROUP BY ALL)"
+        values = f"(SELECT {FILE}, {text} AS v, count(*) AS n FROM {staged.rows_of(slot)} GROUP BY ALL)"
     table = staged.workspace.table(
         "SELECT v, n, number, length(ltrim(split_part(mantissa, '.', 1), '-+0')) + exponent AS digits,"
         " length(rtrim(split_part(mantissa, '.', 2), '0')) - exponent AS scale,"

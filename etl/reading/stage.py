@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import duckdb
@@ -21,6 +22,7 @@ from starlode.warehouse.connection import reason
 from starlode.warehouse.model.sources import Source
 from starlode.warehouse.quoting import file_pattern, literal
 
+_WIDE = 64  # columns
 _RETRIES = 2  # each scans the files again, with one column fewer taken for plain
 
 
@@ -45,10 +47,34 @@ class Staged:
     def row(self, values: str, where: str = "true") -> tuple[Any, ...]:
         return self.workspace.row(f"SELECT {values} FROM {self.relation} WHERE {where}")
 
+    def rows_of(self, slot: Slot) -> str:
+        """The rows with `slot`, FILE and ROW.
+
+        DuckDB binds all of a table's columns for each statement, which would make a statement for each column
+        quadratic. So a wide table is copied in slices, as they are needed.
+        """
+        if len(self.slots) <= _WIDE or self.workspace.engine.has_cluster:
+            return self.relation
+        if slot.sql not in self._slices:
+            start = self.slots.index(slot) // _WIDE * _WIDE
+            names = [near.sql for near in self.slots[start : start + _WIDE]]
+            table = self.workspace.table(f"SELECT {', '.join(names)}, {FILE}, {ROW} FROM {self.relation}")
+            self._slices.update(dict.fromkeys(names, table))
+        return self._slices[slot.sql]
+
+    def drop_slices(self) -> None:
+        for table in set(self._slices.values()):
+            self.workspace.drop(table)
+        self._slices.clear()
+
+    @cached_property
+    def _slices(self) -> dict[str, str]:
+        return {}
+
     def distinct(self, slot: Slot) -> str:
         """A table of a column's distinct `text`, each trimmed as `v` and counted as `n`, without gaps."""
         counts = self.workspace.engine.local(
-            f"SELECT {slot.sql} AS text, count(*) AS n FROM {self.relation} GROUP BY {slot.sql}"
+            f"SELECT {slot.sql} AS text, count(*) AS n FROM {self.rows_of(slot)} GROUP BY {slot.sql}"
         )
         return self.workspace.table(
             f"FROM (SELECT {present('text')} AS v, text, n FROM ({counts})) WHERE v IS NOT NULL"
@@ -62,7 +88,7 @@ class Staged:
     def where(self, slot: Slot, condition: str, value: str) -> str:
         """The rows whose slot meets `condition`, each with a `value` made from it."""
         values = {"meets": condition, "value": value}
-        rows = self.workspace.engine.extended(f"FROM {self.relation}", [slot.sql], values)
+        rows = self.workspace.engine.extended(f"FROM {self.rows_of(slot)}", [slot.sql], values)
         return f"(FROM ({rows}) WHERE meets)"
 
     def example(self, slot: Slot, value: str, where: str) -> tuple[str, str]:

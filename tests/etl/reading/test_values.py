@@ -297,6 +297,16 @@ def test_a_declared_type_is_kept_and_other_values_are_rejected(
     assert (result.column(), [reject[2] for reject in result.rejects]) == (expected, rejected)
 
 
+def test_a_wide_table_of_spelt_out_values_is_read_like_a_narrow_one(read):
+    header = [f"x{n}" for n in range(70)]
+    rows = [[f"${row}.50"] * 10 + ["word"] * 59 + [f"{row + 13}/1/2024"] for row in range(3)]
+    rows[1][-1] = "31/2/2024"
+    result = read("\n".join(map(",".join, [header, *rows])), types={"x69": "date"})
+    assert result.column("x0") == result.column("x9") == decimals("0.5 2.5")
+    assert result.column("x69") == [dt.date(2024, 1, 13), dt.date(2024, 1, 15)]
+    assert [reject[:3] for reject in result.rejects] == [(3, "x69", "31/2/2024")]
+
+
 def test_nulls_mean_missing_in_every_column(read):
     assert read("a,b\nNULL,-999\nNA,1\n", nulls=("NULL", "-999")).rows == [(None, None), ("NA", 1)]
 
