@@ -46,7 +46,7 @@ class SpreadSieve:
         read = workers.split(rows, lambda part: part)
         *sizes, facts = read.merge(size_up, lambda parts: np.sum(parts, axis=0).tolist())
         ordered = replace(outline, dimensions=widest_first(outline.dimensions, sizes))
-        buckets, count = read.count, workers.parts(len(outline.dimensions))
+        buckets, count = workers.parts(), workers.parts(len(outline.dimensions))
         dealt = read.regroup(lambda part: _deal(ordered, part, buckets, count), list, count)
         return cls(ordered, dealt, facts)
 

@@ -34,7 +34,7 @@ def search_spread(
     baskets: SpreadBaskets, codes: Array, tasks: list[Array], goal: Goal, limit: int, *, compact: bool
 ) -> list[_Log] | None:
     """As `search` does, where `codes` lists the frequent items by rank."""
-    firsts = np.array_split(np.concatenate(tasks), min(len(codes), baskets.parts.count))
+    firsts = np.array_split(np.concatenate(tasks), min(len(codes), baskets.parts.workers.parts()))
     group_of = np.empty(len(codes), np.int32)
     for place, own in enumerate(firsts):
         group_of[own] = place

@@ -35,6 +35,7 @@ V = TypeVar("V")
 Batches = Iterable[pa.RecordBatch]
 
 _ROWS_A_PART = 2_000_000
+_ROWS_WORTH_A_TASK = 500_000  # of reading alone; a search may be long however few its rows are
 _FEW_PARTS = 16  # whose results the driver merges by itself
 _LIMITS_COLLECTED = 4  # the most that reaches the driver from a search that proves too large
 _COLUMNS = "place int, value binary"
@@ -62,7 +63,7 @@ class Workers:
         columns = [f"column_{place}" for place in range(empty.num_columns)]  # Spark reads a dot as a path
         routes = [f"route_{place}" for place in range(len(together))]
         routed = query.select(", ".join(["*", *map("{} AS {}".format, together, routes)]))
-        count = self.parts()
+        count = min(self.parts(), self.rows // _ROWS_WORTH_A_TASK + 1)
         frame = self.cluster.frame(routed.sql).toDF(*columns, *routes).repartition(count, *routes)
 
         def read(batches: Batches) -> Iterator[tuple[int, T]]:

@@ -79,9 +79,20 @@ def folder(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module")
-def miners(folder, spark):
+@pytest.fixture
+def miners(folder, spark, few_parts):
     return starlode.open(folder).mine, starlode.open(folder, engine=spark).mine
+
+
+@pytest.fixture
+def few_parts(monkeypatch, spark):
+    """Two parts are read and three searched, whatever the machine's cores."""
+    monkeypatch.setattr(parts, "_ROWS_WORTH_A_TASK", 10_000)
+    settings, name = Cluster(spark, connect()).session.conf, "spark.sql.shuffle.partitions"
+    before = settings.get(name)
+    settings.set(name, "3")
+    yield
+    settings.set(name, before)
 
 
 @pytest.fixture
@@ -181,7 +192,7 @@ def test_iceberg_cubes(miners, measures, options):
     assert len(same_on_both(miners, "iceberg", *measures, **options)) > 3
 
 
-def test_an_iceberg_cube_is_pruned_and_never_computed_whole(spark, tmp_path):
+def test_an_iceberg_cube_is_pruned_and_never_computed_whole(spark, few_parts, tmp_path):
     """The whole cube of these 40 levels has 10^12 group-bys."""
     levels = [f"level_{number}" for number in range(40)]
     columns = ", ".join(
@@ -236,12 +247,14 @@ def test_no_command_takes_an_engine_that_it_would_not_use(folder, capsys, argume
     assert message in capsys.readouterr().err
 
 
-def test_many_parts_are_merged_on_the_workers_and_a_lopsided_find_comes_whole(spark, folder, monkeypatch):
+def test_many_parts_are_merged_on_the_workers_and_a_lopsided_find_comes_whole(
+    spark, few_parts, folder, monkeypatch
+):
     monkeypatch.setattr(parts, "_FEW_PARTS", 1)
     monkeypatch.setattr(parts, "_LIMITS_COLLECTED", 0.5)
     with ExitStack() as cleanup:
         cluster = Cluster(spark, connect())
-        workers = parts.Workers(cluster, 40, cleanup)
+        workers = parts.Workers(cluster, 20_000, cleanup)
         query = Query(
             cluster.connection, f"SELECT sku FROM read_parquet('{folder}/products.parquet')", workers
         )
