@@ -3,7 +3,7 @@
 import importlib
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -44,8 +44,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         build_app(words[:1])(words, prog_name="starlode")
     except StarlodeError as error:
-        print("Error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
-        sys.exit(next(code for kind, code in _EXIT_CODES if isinstance(error, kind)))
+        _fail(error)
+    except MemoryError as error:
+        from starlode.warehouse.connection import out_of_memory
+
+        _fail(out_of_memory(error))
+
+
+def _fail(error: StarlodeError) -> NoReturn:
+    print("Error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
+    sys.exit(next(code for kind, code in _EXIT_CODES if isinstance(error, kind)))
 
 
 def build_app(wanted: Iterable[str] = ()) -> typer.Typer:

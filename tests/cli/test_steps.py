@@ -220,3 +220,8 @@ def test_an_option_that_would_do_nothing_is_refused(run):
     assert "nothing for --output" in run("query units --explain --output x.csv", 2)[1]
     assert "A file has no" in run("mine profile --from x.csv --snapshot 1", 2)[1]
     assert "no snapshot 99" in run("mine profile --snapshot 99", 2)[1]
+
+
+def test_running_out_of_memory_is_an_error_and_no_traceback(run, monkeypatch):
+    monkeypatch.setattr("starlode.cli.output._print_rows", lambda *_: bytearray(2**62))
+    assert "memory" in run("query units", 1)[1]
