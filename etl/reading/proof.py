@@ -46,11 +46,22 @@ def proving(
         f"SELECT bool_and(regexp_full_match(content, {literal(_pattern(grid, plain))})) "
         f"FROM read_text({literal([file_pattern(path) for path in paths])})"
     )
+
+    def prove(own: Connection) -> bool:
+        [(holds,)] = own.execute(proof).fetchall()
+        if not holds:
+            connection.interrupt()  # the rest of the scan would be wasted
+        return bool(holds)
+
     with cursor(connection) as own, ThreadPoolExecutor(1) as pool:
-        holds = pool.submit(lambda: own.execute(proof).fetchall()[0][0])
+        verdict = pool.submit(prove, own)
         try:
-            yield
-            if not holds.result():
+            try:
+                yield
+            except duckdb.InterruptException:
+                if verdict.result():
+                    raise
+            if not verdict.result():
                 raise Unproved
         except (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.OutOfMemoryException):
             raise Unproved from None
