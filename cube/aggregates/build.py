@@ -31,7 +31,7 @@ def build(
     tables = {} if draft.cluster else _coded_dimensions(draft, lattice, loaded, frozenset().union(*wanted))
     parents = {aggregate.grain: aggregate.source(table) for aggregate, table in existing.items()}
     tables |= {aggregate.table: draft.select(table) for aggregate, table in existing.items()}
-    built = {}
+    built: dict[Grain, Table] = {}
     with progress(f"Summarising {lattice.fact}", total=len(wanted)) as task:
         for grain in sorted(wanted, key=len, reverse=True):  # a parent has more in its grain than its child
             holding = [source for finer, source in parents.items() if grain <= finer]

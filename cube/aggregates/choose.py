@@ -131,8 +131,7 @@ class _Search:
         costs[answered] = np.minimum(costs[answered], self._costs[index])
 
     def _held_by(self, index: int) -> NDArray[np.bool_]:
-        held: NDArray[np.bool_] = ~(self._holds & ~self._holds[:, [index]]).any(axis=0)
-        return held
+        return ~np.asarray((self._holds & ~self._holds[:, [index]]).any(axis=0))
 
 
 def _candidates(workload: Workload, sizes: Sizes, space: Space) -> list[Grain]:

@@ -19,10 +19,11 @@ def is_single(plan: Plan) -> bool:
     [branch] = plan.cells.branches
     # Not every engine reads `ORDER BY product.name` rightly beside an output called `product`.
     tables = {name.casefold() for name in (branch.fact, *(key.owner for key in query.keys))}
-    outputs = [*query.measures, *(output for level in query.rows for output in level.outputs)]
+    names = [measure.name for measure in query.measures]
+    names += [output.name for level in query.rows for output in level.outputs]
     return (
         not branch.source.signed
-        and tables.isdisjoint(output.name.casefold() for output in outputs)
+        and tables.isdisjoint(map(str.casefold, names))
         and not any(isinstance(node, Above | Rank) for value in query.values for node in walk(value))
     )
 

@@ -116,8 +116,8 @@ def as_sql_error(error: Exception) -> SqlError:
         explanation = reason(duckdb.Error(str(error))).partition(" Candidate functions:")[0]
         explanation, _, nearest = explanation.partition(" Candidate bindings:")
         names = re.findall(r'"[^"]+"', nearest)
-        hint = f"Perhaps you meant the column {names[0]}." if names else None
-        return SqlError(state or State.DATA_EXCEPTION, explanation, hint=hint)
+        guess = f"Perhaps you meant the column {names[0]}." if names else None
+        return SqlError(state or State.DATA_EXCEPTION, explanation, hint=guess)
     log.error("A statement failed unexpectedly.", exc_info=error)
     return SqlError(
         State.INTERNAL_ERROR, "The server failed at this statement.", hint="Its log has the cause."

@@ -118,6 +118,13 @@ def test_errors_have_their_sqlstate_and_leave_the_session_whole(client, sql, sta
     assert client.execute("SELECT 1").fetchall() == [(1,)]
 
 
+def test_a_misspelt_column_gets_a_hint(client):
+    with pytest.raises(psycopg.errors.UndefinedColumn) as raised:
+        client.execute("SELECT revenu FROM sales")
+    assert "Candidate" not in raised.value.diag.message_primary
+    assert raised.value.diag.message_hint == 'Perhaps you meant the column "revenue".'
+
+
 def test_a_failed_transaction_takes_nothing_but_its_end(client):
     def name():
         return client.execute("SHOW application_name").fetchone()[0]

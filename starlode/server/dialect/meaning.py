@@ -64,10 +64,7 @@ class Meaning:
             sides = ("this", "expression")
             numerics = (side for side in sides if self._kinds.of(quotient.args[side]) is types.NUMERIC)
             quotient.meta[_NUMERIC_SIDE] = next(numerics, None)
-        for text in tree.find_all(exp.Literal):
-            is_typed = text.is_string and isinstance(text.parent, _TYPING) and _FRACTION.fullmatch(text.name)
-            if is_typed and (kind := parameter_type(text, self._kinds)) in _WHOLE:
-                constant(kind, text.name)  # which refuses it, where DuckDB would round it
+        self._refuse_fractions(tree)
         for node, kind in reversed(nodes):
             if kind is types.NUMERIC and _cuts_digits(node) and node.this.find(exp.IntDiv, exp.Avg):
                 _wrap(node.this, lambda x: _sql(_AS_DECIMAL, x))
@@ -81,6 +78,13 @@ class Meaning:
                 node.replace(self._changed(node, kind))
             elif (new := self._changed(node, kind)) is not node:
                 node.replace(new)
+
+    def _refuse_fractions(self, tree: exp.Expr) -> None:
+        """DuckDB would round '1.5' where an integer is wanted."""
+        for text in tree.find_all(exp.Literal):
+            is_typed = text.is_string and isinstance(text.parent, _TYPING) and _FRACTION.fullmatch(text.name)
+            if is_typed and (wanted := parameter_type(text, self._kinds)) in _WHOLE:
+                constant(wanted, text.name)  # which raises
 
     def _changed(self, node: exp.Expr, kind: Type | None) -> exp.Expr:
         match node:
