@@ -100,9 +100,8 @@ class SparkEngine(Engine):
         from pyspark import cloudpickle
         from pyspark.sql.functions import udf
 
-        if not files:
-            return iter(())
-        cloudpickle.register_pickle_by_value(digest)  # so that the workers need no Starlode
+        # So that the workers need no Starlode.
+        cloudpickle.register_pickle_by_value(digest)  # type: ignore[no-untyped-call]
         listed = [(number, str(path), length) for number, (path, length) in enumerate(files)]
         with self._cluster.running():
             frame = self._cluster.session.createDataFrame(listed, "number INT, path STRING, length BIGINT")

@@ -81,7 +81,7 @@ class Linker:
         )
 
     def _project(self, rows: str) -> str:
-        rows, times = f"SELECT {self._list} FROM ({rows})", {}
+        rows, times = f"SELECT {self._list} FROM ({rows})", dict[str, str]()
         for number, link in enumerate(self._dates, 1):
             [name] = self._keys[link.role]
             start = self._run.star.dimensions[link.dimension].fiscal_year_start

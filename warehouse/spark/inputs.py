@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
 from sqlglot import exp, parse_one
 
@@ -13,16 +14,18 @@ from starlode.warehouse.connection import Connection
 from starlode.warehouse.errors import DataError
 from starlode.warehouse.expressions import DIALECT
 from starlode.warehouse.quoting import identifiers, literal
-from starlode.warehouse.spark.types import Type, quoted, schema
+from starlode.warehouse.spark.types import Type, quoted, schema, spark_type
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-# As DuckDB names a file. Spark gives a URI, and its url_decode reads + as a space.
-_FILE_NAME = "url_decode(replace(regexp_replace(_metadata.file_path, '^file:/+', '/'), '+', '%2B'))"
-_ROW_NUMBER = "_metadata.row_index"
-# The columns that a scan has without an option, for a SELECT that names them and has no *.
-_VIRTUAL = {"file_index": _FILE_NAME, "file_row_number": _ROW_NUMBER}
+# What a scan knows of each row. The first two start as the file's URI: see `_by_file`.
+_METADATA = {
+    "filename": "_metadata.file_path",
+    "file_index": "_metadata.file_path",
+    "file_row_number": "_metadata.row_index",
+}
+_VIRTUAL = ("file_index", "file_row_number")  # need no option, in a SELECT that names them and has no *
 _MICROS = "div({raw} + if({raw} < 0, -500, 500), 1000)"  # the nearest, as in DuckDB's cast
 # The types that Spark lacks: what it reads them as, and the value that is made of that.
 _RAW = {
@@ -105,33 +108,49 @@ def _read(
     patterns, *options = scan.expressions
     stored = dict(zip(names, connection.sql(f"FROM {scan.sql(DIALECT)}").columns, strict=False))
     given = {option.this.name.lower(): option.expression for option in options}
-    added = {"file_row_number": _ROW_NUMBER} if "file_row_number" in given else {}
+    options_for = {"file_row_number": "file_row_number"} if "file_row_number" in given else {}
     if name := given.get("filename"):
-        added[name.name if name.is_string else "filename"] = _FILE_NAME
+        options_for[name.name if name.is_string else "filename"] = "filename"
+    added = {name: options_for.get(stored[name]) if name in stored else name for name in columns}
     fields, values = [], []
     for name, kind in columns.items():
-        value = added.get(stored[name]) if name in stored else _VIRTUAL[name]
-        if value is None and kind.id in _RAW:
-            raw, spelling = _RAW[kind.id]
+        if part := added[name]:
+            value = _METADATA[part]
+        else:
+            raw, spelling = _RAW.get(kind.id) or (spark_type(kind), "{raw}")
             fields.append(f"{quoted(stored[name])} {raw}")
             value = spelling.format(raw=quoted(stored[name]))
-        elif value is None:
-            fields.append(schema({stored[name]: kind}))
-        values.append(f"{value or quoted(stored[name])} AS {quoted(name)}")
+        values.append(f"{value} AS {quoted(name)}")
     listed = [node.name for node in patterns.find_all(exp.Literal)]
     files = [path for (path,) in connection.execute(f"FROM glob({literal(listed)})").fetchall()]
     # Told the columns, Spark starts no job to find them. Where none is read, any name will do.
     reader = spark.read.schema(", ".join(fields) or "_absent INT")
-    rows = reader.parquet(*map(_spark_path, files)).selectExpr(*values or ["0"])
-    return _with_file_index(spark, rows, files) if "file_index" in columns.keys() - stored else rows
+    scanned = reader.parquet(*map(_spark_path, files))
+    rows = scanned.selectExpr(*values or ["0"])
+    for name, part in added.items():
+        if part in ("filename", "file_index"):
+            rows = _by_file(spark, rows, name, part, files, scanned.inputFiles())
+    return rows
 
 
-def _with_file_index(spark: "SparkSession", rows: "DataFrame", files: list[str]) -> "DataFrame":
-    """`rows` have their file's name in the column `file_index`, and get its place among `files` instead."""
-    places = [(str(Path(file).absolute()), number) for number, file in enumerate(files)]
-    known = spark.createDataFrame(places, "file_index STRING, file_place BIGINT").hint("broadcast")
-    place = "coalesce(file_place, raise_error('Spark has another name for ' || file_index)) AS file_index"
-    return rows.join(known, "file_index", "left").selectExpr("* EXCEPT (file_index, file_place)", place)
+def _by_file(
+    spark: "SparkSession", rows: "DataFrame", name: str, part: str, files: list[str], uris: list[str]
+) -> "DataFrame":
+    """Replace the URI in the column `name` by that file's `part`: its name in `files`, or its index there.
+
+    Decoding it in each row would take longer than the scan. Spark writes it with one slash or with three.
+    """
+    places = {os.path.normpath(Path(file).absolute()): place for place, file in enumerate(files)}
+    known = []
+    for uri in uris:
+        path = "/" + uri.removeprefix("file:").lstrip("/")
+        place = places[unquote(path)]
+        known += [(scheme + path, files[place], place) for scheme in ("file:", "file://")]
+    column = quoted(name)
+    table = spark.createDataFrame(known, f"{column} STRING, _of_filename STRING, _of_file_index BIGINT")
+    value = f"coalesce(_of_{part}, raise_error('Spark has another name for ' || {column})) AS {column}"
+    joined = rows.join(table.hint("broadcast"), name, "left")
+    return joined.selectExpr(f"* EXCEPT ({column}, _of_filename, _of_file_index)", value)
 
 
 def _spark_path(file: str) -> str:
