@@ -66,7 +66,7 @@ def list_baskets(market: Market, places: Array, measure: str | None) -> Result:
     if measure is not None:
         level = market.lines.lines.levels[measure]
         formats[level.name] = level.format
-        with Amounts(coded, level) as amounts:
+        with Amounts(coded, level, places) as amounts:
             columns[level.name] = amounts.of_baskets(Lists(np.arange(len(places) + 1), places))
     table = pa.table(columns)
     plain = [table[key].cast(getattr(table[key].type, "value_type", table[key].type)) for key in keys]
@@ -121,7 +121,8 @@ def _add_row_by_row(tables: list[pa.Table]) -> pa.Table:
 class Amounts:
     """A measure's totals by basket and item. DuckDB adds them up, so decimals stay exact."""
 
-    def __init__(self, coded: Coded, level: Level) -> None:
+    def __init__(self, coded: Coded, level: Level, among: Array | None = None) -> None:
+        """`among` are the only baskets that will be asked about."""
         amount = coded.table[level.keys[0]]
         if not is_numeric(amount.type):
             raise UsageError(f"{level.name} is not a number that can be added up.", location="--measure")
@@ -129,7 +130,10 @@ class Amounts:
         self._whole = pa.types.is_integer(amount.type)
         self._connection = connect()
         items = {f"item_{place}": codes for place, codes in enumerate(coded.items)}
-        self._connection.register("lines", pa.table({"basket": coded.groups.rows, "amount": amount, **items}))
+        lines = pa.table({"basket": coded.groups.rows, "amount": amount, **items})
+        self._connection.register(
+            "lines", lines if among is None else lines.filter(np.isin(coded.groups.rows, among))
+        )
         self._connection.execute(f"""
             CREATE TABLE by_basket AS SELECT basket, sum(amount) AS amount FROM lines GROUP BY basket;
             CREATE TABLE by_item AS SELECT basket, item, sum(amount) AS amount

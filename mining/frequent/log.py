@@ -98,7 +98,7 @@ class Logs(NamedTuple):
                 _expand(part, self.min_size, self.max_size, self.codes, blocks, room_of, own, starts, values)
             _repeat(present, rooms[writer::writers, 0].copy(), own, counts)
 
-        on_all_cores(write, range(writers))
+        on_all_cores(write, range(writers if rows else 0))  # without rows there is no room to look up
         return Itemsets(Lists(starts, values[: starts[-1]]), counts)
 
 

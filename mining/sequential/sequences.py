@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -145,7 +146,9 @@ def _read(
         raise UsageError("Say whose histories to follow.", hint="For example: --entity customer")
     time = time or own_time or source.default_time([*entity, *item], where)
     lines = source.lines([*entity, *item, *as_list(time)], where)
-    coded = ItemLines.of(lines, entity, item, as_list(time), band).load()
+    wanted = ItemLines.of(lines, entity, item, as_list(time), band)
+    unlabelled = tuple(replace(level, label=None) for level in wanted.groups)  # no entity is ever shown
+    coded = replace(wanted, groups=unlabelled).load()
     if coded.catalogue.has_hierarchy:
         raise UsageError(
             "The items of sequences cannot come from two levels of one hierarchy.", hint="Keep one of them."

@@ -319,3 +319,7 @@ def test_itemsets_about_as_long_as_a_block_are_whole_and_in_order(size):
         for taken in range(5)
         for extra in combinations([*every[:2], *every[-2:]], taken)
     )
+
+
+def test_a_search_whose_only_itemset_is_too_short_gives_nothing():
+    assert not mining.itemsets([["a"]], min_count=1, closed=True, require="a", min_size=2).rows()
