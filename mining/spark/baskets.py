@@ -51,7 +51,7 @@ class _Tally(NamedTuple):
     total: int
     counts: Array
     missing: Array  # lines that lack their basket, and then each level's item
-    together: Array  # [level, combination]: the codes that stand in one line, if levels form a hierarchy
+    together: pa.Table  # the codes that stand in one line, if levels form a hierarchy
 
 
 @dataclass(frozen=True)
@@ -73,17 +73,16 @@ class SpreadBaskets:
         def build(table: pa.Table) -> tuple[Part, _Tally]:
             coded = Coded.of(table, groups, codes, catalogue)
             baskets = Baskets.of(coded)
-            together = np.array([items if catalogue.has_hierarchy else items[:0] for items in coded.items])
-            tally = _Tally(
-                baskets.total, baskets.counts, np.array(coded.missing), np.unique(together, axis=1)
-            )
+            together = _distinct(table.select(codes).slice(0, None if catalogue.has_hierarchy else 0))
+            tally = _Tally(baskets.total, baskets.counts, np.array(coded.missing), together)
             return Part(baskets, coded if keeps_lines else None), tally
 
         built = workers.split(query, build, _routes(query, groups, codes[0]))
         tally = built.merge(lambda part: part[1], _add_tallies)
         if tally.total > MAX_LINES:
             raise UsageError(f"More than {MAX_LINES:,} baskets cannot be mined.", hint="Use --where.")
-        whole = catalogue.with_ancestors(list(tally.together)) if catalogue.has_hierarchy else catalogue
+        columns = [column.to_numpy() for column in tally.together.columns]
+        whole = catalogue.with_ancestors(columns) if catalogue.has_hierarchy else catalogue
         spread = cls(built.seen_as(lambda part: part[0]), Choice(), tally.total, tally.counts, whole)
         return spread, lines.notes(tally.missing.tolist())
 
@@ -125,4 +124,8 @@ def _routes(query: Query, groups: Sequence[Level], item: str) -> list[str]:
 
 def _add_tallies(tallies: list[_Tally]) -> _Tally:
     totals, counts, missing, together = zip(*tallies, strict=True)
-    return _Tally(sum(totals), sum(counts), sum(missing), np.unique(np.hstack(together), axis=1))
+    return _Tally(sum(totals), np.sum(counts, 0), np.sum(missing, 0), _distinct(pa.concat_tables(together)))
+
+
+def _distinct(table: pa.Table) -> pa.Table:
+    return table.group_by(table.column_names).aggregate([])
