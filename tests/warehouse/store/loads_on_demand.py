@@ -1,7 +1,7 @@
 """Runs one load for each line of stdin, in a fork, so that many loads pay for their imports once.
 
     whole            an ordinary load
-    at STEP          killed just before its STEP-th operation on a file of the project
+    at STEP          killed just before its STEP-th change to the files of the project
     past STEP        the same, counting from the operation that commits
     limit BYTES      no file may grow past this size
     torn BYTES       killed in the middle of writing the first file that does
@@ -15,22 +15,26 @@ import resource
 import signal
 import sys
 import traceback
+from pathlib import Path
 
 import starlode
+from starlode.api.project import read_model
 
 FILE_EVENTS = ("open", "os.rename", "os.remove", "os.mkdir", "os.rmdir")
 
 project = sys.argv[1]
 os.fsync = lambda descriptor: None  # what a killed process wrote is kept without it
-for module in (
-    "starlode.api.loading",
-    "starlode.api.warehouse",
-    "starlode.warehouse.store.draft",
-    "starlode.warehouse.model.parse",
-    "starlode.warehouse.model.validate",
-    "filelock",
-):
-    importlib.import_module(module)
+importlib.import_module("starlode.api.loading")
+importlib.import_module("starlode.warehouse.store.draft")
+importlib.import_module("filelock")
+read_model(Path(project))  # loads the parsers
+
+
+def is_step(event, path, *more):
+    """Whether it may change a file of the project, or is the sync that follows a write by DuckDB."""
+    if event == "open" and (more[0] == "r" or str(path).endswith("/current")):
+        return False
+    return project in str(path)
 
 
 def load(how, amount):
@@ -38,7 +42,7 @@ def load(how, amount):
 
     def count_step(event, arguments):
         nonlocal steps, counting
-        if event in FILE_EVENTS and project in str(arguments[0]):
+        if event in FILE_EVENTS and is_step(event, *arguments):
             steps += counting
             if counting and steps == amount:
                 os.kill(os.getpid(), signal.SIGKILL)

@@ -55,15 +55,15 @@ def whole_batches(rows):
 
 
 class Scene:
-    def __init__(self, folder, loader, pool):
-        self.wh = project(folder, MODEL)
+    def __init__(self, wh, loader, pool):
+        self.wh = wh
         self.loader = loader
         self.pool = pool
         self.written = 0
         self.committed = 0  # no read that starts from now on may see fewer batches
         self.watchers = {}  # each with the counts of batches that it has seen
         self.over = threading.Event()
-        (folder / "lines").mkdir()
+        (wh.project / "lines").mkdir()
 
     def add_batch(self):
         self.written += 1
@@ -92,7 +92,7 @@ class Scene:
         seen = set()
 
         def keep_counting():
-            while not self.over.wait(0.1):
+            while not self.over.wait(0.2):
                 at_least = self.committed
                 if (batches := count_batches()) is not None:
                     assert batches >= at_least
@@ -142,8 +142,9 @@ def watched(folder, tmp_path, **variables):
     command = [sys.executable, Path(__file__).with_name("loads_on_demand.py"), folder]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     environment = os.environ | {"TMPDIR": str(tmp_path)} | variables
+    wh = project(folder, MODEL)
     with subprocess.Popen(command, env=environment, **pipes) as loader, ThreadPoolExecutor(8) as pool:
-        scene = Scene(folder, loader, pool)
+        scene = Scene(wh, loader, pool)
         assert scene.load("whole") == (0, "")
         reader = starlode.open(folder)
         scene.watch(lambda: whole_batches(reader.sql(EVERY_TABLE).rows()))
@@ -165,7 +166,7 @@ def test_a_load_killed_at_any_step_loses_nothing_and_shows_no_part_of_itself(tmp
             scene.kill(f"at {step}")
             if scene.committed > 1:
                 break
-        assert step > 20
+        assert step > 10
         for step in itertools.count(1):
             was_killed = scene.kill(f"past {step}")
             assert scene.committed == scene.written
@@ -209,7 +210,7 @@ def test_queries_miners_and_the_server_answer_rightly_while_loads_short_of_memor
         server = outlasting.enter_context(serving(starlode.open(folder)))
         for count_batches in (by_the_cube, by_a_miner, by_the_server):
             scene.watch(count_batches)
-        for how in ("at 20", "past 1", "torn 300", "past 4"):
+        for how in ("at 10", "past 1", "torn 300", "past 4"):
             scene.mend_the_views()
             scene.let_the_watchers_catch_up()
             assert scene.kill(how)
