@@ -133,7 +133,3 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def verdict(is_met: bool) -> str:
     return "met" if is_met else "**missed**"
-
-
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    print(table(header, rows), flush=True)

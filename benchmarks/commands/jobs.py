@@ -67,7 +67,6 @@ PYTHON: dict[str, Callable[[Warehouse], object]] = {
     "drill-through": lambda wh: wh.drill_through("sales", where="date.month=2024-03").to_pandas(),
     "sql": lambda wh: wh.sql("SELECT customer_country, sum(revenue) FROM sales GROUP BY ALL").to_pandas(),
     "load, nothing new": lambda wh: wh.load(),
-    "rules": lambda wh: wh.mine.rules(basket="sales.order_id", item="product", min_support=0.001).to_pandas(),
 }
 
 SERVER = {

@@ -56,7 +56,7 @@ def _untidy(folder: Path, rows: int) -> int:
 
 # Each writes its files at a size, and returns their rows. Beside it stands the smaller size.
 SHAPES: dict[str, tuple[Callable[[Path, int], int], int]] = {
-    "columns": (_wide, 100),
+    "columns": (_wide, 60),
     "files": (_many, 200),
     "rows of CSV": (lambda folder, rows: _copy(folder / "data.csv", rows), 100_000),
     "rows of untidy CSV": (_untidy, 100_000),

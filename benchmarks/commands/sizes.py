@@ -10,18 +10,18 @@ from benchmarks.commands.data import shop
 from benchmarks.commands.growth import GROWTH, growth
 from benchmarks.measure import CACHE, Run, table
 
-SIZES = {False: (50_000, 1_000_000, 10_000_000), True: (10_000, 100_000)}
+SIZES = {False: (50_000, 1_000_000, 10_000_000), True: (50_000, 100_000)}
 LONG_LIVED = {"Python": interfaces.python, "server": interfaces.server, "page": interfaces.page}
 
 
 def prepare(quick: bool) -> None:
     for rows in SIZES[quick]:
         shop(rows)
+    _compile_kernels()
 
 
 def figures(quick: bool) -> str:
     sizes = SIZES[quick]
-    _compile_kernels()
     commands, sessions = zip(*map(_measure, sizes), strict=True)
     heads = [f"{rows:,} rows" for rows in sizes]
     by_command = [
