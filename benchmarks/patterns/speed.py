@@ -27,6 +27,12 @@ class _Timed(NamedTuple):
     peer: str
 
 
+def prepare(quick: bool) -> None:
+    """Compile and load the kernels for sparse and dense baskets, since a long run is not repeated."""
+    for case in (*QUICK_CASES, Case("rules", "mushroom", 2400, 0.9)):
+        tools_for(case)[0].run(lines(case.dataset), case)
+
+
 def figures(quick: bool) -> str:
     cases = QUICK_CASES if quick else CASES
     by_set = groupby(sorted(cases, key=lambda case: case.dataset), lambda case: case.dataset)
