@@ -24,6 +24,8 @@ _BLOCK_BYTES = 2**18
 
 _Findings = dict[str, tuple[str, float]]  # for each file: its `_identity`, and when it was found whole
 
+_unrecorded: dict[Path, _Findings] = {}  # for each store in which this process could not write
+
 
 def checksum(path: Path) -> int:
     """The CRC-32 of a file, as gzip and zip compute it."""
@@ -75,13 +77,17 @@ def _identity(status: os.stat_result) -> str:
 
 
 def _recorded(folder: Path) -> _Findings:
-    try:
-        return msgspec.json.decode((folder / _RECORD).read_bytes(), type=_Findings)
-    except (OSError, ValueError):
-        return {}
+    findings: _Findings = {}
+    with suppress(OSError, ValueError):
+        findings = msgspec.json.decode((folder / _RECORD).read_bytes(), type=_Findings)
+    return findings | _unrecorded.get(folder, {})
 
 
 def _record(folder: Path, findings: _Findings) -> None:
     kept = {name: finding for name, finding in findings.items() if os.access(f"{folder}/{name}", os.F_OK)}
-    with suppress(OSError), replacing(folder / _RECORD) as path:  # a reader may have no right to write
-        path.write_bytes(msgspec.json.encode(kept))
+    try:
+        with replacing(folder / _RECORD) as path:
+            path.write_bytes(msgspec.json.encode(kept))
+        _unrecorded.pop(folder, None)
+    except OSError:
+        _unrecorded[folder] = kept

@@ -11,11 +11,14 @@ import psycopg
 import pytest
 
 import starlode
+from starlode.api import snapshots
 from starlode.cli.main import main
 from starlode.server.users import Users
+from starlode.warehouse.sql.database import Database
 from starlode.warehouse.store import checksums
 from tests.server.shop import PASSWORD, address, serving
 from tests.warehouse.store.building import commit, count, stored_files
+from tests.web.test_pages import visitor
 
 COMMANDS = (
     *("query revenue", "sql 'FROM sales'", "drill-through sales", "describe", "quality", "aggregates"),
@@ -56,11 +59,13 @@ def test_every_way_in_names_the_harm_and_adds_none(wh, harm, message, capsys, ca
     monkeypatch.setenv("XDG_STATE_HOME", str(wh.project))
     Users(wh.project).add("ann", PASSWORD)
     with serving(starlode.open(wh.project)) as server, psycopg.connect(**address(server)) as client:
+        explorer = visitor(starlode.open(wh.project))
         commit(wh, 5)
         harm(wh)
         with pytest.raises(psycopg.Error, match="The warehouse cannot be read"):
             client.execute("SELECT count(*) FROM sales")
     assert message in caplog.text
+    assert message in explorer.get("/", follow_redirects=True).text
     before = stored_files(wh)
     for command in COMMANDS:
         with pytest.raises(SystemExit) as stop:
@@ -91,18 +96,22 @@ def test_the_checksum_is_that_of_gzip_and_a_restored_file_is_accepted(wh):
     assert count(starlode.open(wh.project)) == 3
 
 
-def test_a_copy_is_read_through_once_and_the_original_never(wh, tmp_path, monkeypatch):
+@pytest.mark.parametrize("record", ["checked", "no/such/place"])
+def test_a_copy_is_read_through_once_even_where_that_cannot_be_recorded(wh, tmp_path, monkeypatch, record):
     read, checksum = [], checksums.checksum
     monkeypatch.setattr(checksums, "checksum", lambda path: read.append(path) or checksum(path))
+    assert (count(wh), read) == (3, [])
+    monkeypatch.setattr(checksums, "_RECORD", record)
     copy = shutil.copytree(wh.project, tmp_path / "copy")
-    for folder in (wh.project, copy, copy):
-        assert count(starlode.open(folder)) == 3
+    assert count(starlode.open(copy)) == count(starlode.open(copy)) == 3
     assert sorted(read) == sorted(copy.rglob("0*.parquet"))
 
 
-def test_decay_is_found_by_status_and_from_then_on_by_every_reader(wh):
+def test_decay_is_found_by_status_and_from_then_on_by_every_reader(wh, monkeypatch):
+    assert count(wh) == 3
     flip_a_bit(fact_file(wh), decay=True)
-    for use in (wh.status, starlode.open(wh.project).snapshot):
+    monkeypatch.setattr(snapshots, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + 11))
+    for use in (starlode.open(wh.project).status, starlode.open(wh.project).snapshot, wh.snapshot):
         with pytest.raises(starlode.StoreError, match="is damaged"):
             use()
 
@@ -122,11 +131,10 @@ def test_a_load_that_replaces_a_decayed_file_is_not_committed(wh):
 
 
 def test_damage_after_the_check_that_spoils_a_files_structure_is_a_store_error_too(wh):
-    wh.snapshot()
-    path = fact_file(wh)
+    database, path = Database(wh.snapshot()), fact_file(wh)
     path.write_bytes(bytes(path.stat().st_size))
     with pytest.raises(starlode.StoreError, match=f"(?s){path.name}.*starlode status"):
-        count(wh)
+        database.query("FROM sales").rows()
 
 
 @pytest.mark.parametrize("text", [None, "", "garbage", "1 {time}", "0 {time}"])
