@@ -1,1 +1,1 @@
-"""Every command, on generated data that nothing was tuned on."""
+"""Every command, on generated data of shapes that the other benchmarks lack."""
