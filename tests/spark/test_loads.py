@@ -197,6 +197,11 @@ def test_upserts_deletes_and_history_on_either_engine_in_turn(twins, monkeypatch
     summary = twins.load()
     assert (summary.facts[0].rows, summary.facts[0].repeated, summary.sources[0].rejected) == (7, 1, 1)
     assert summary.dimensions[1].inferred == 1
+    written = starlode.open(twins.folders[1]).store.current().manifest.tables["fact_sales"].files
+    days = [day for file in written for day in file.ranges.get("date_key", ())]
+    assert max(file.rows for file in written) <= 4
+    assert days == sorted(days)
+    assert (days[0], days[-1]) == (20240102, 20241102)
 
     twins.swap()
     with_news = "id,since,city\n1,2020-01-01,Oslo\n2,2020-01-01,Rome\n1,2024-06-01,Paris\n9,2020-01-01,Bern\n"
