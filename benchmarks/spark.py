@@ -24,7 +24,7 @@ from benchmarks.patterns import cases
 from starlode.warehouse.spark.session import session
 
 ENGINE = "local[2]"
-SIZES, QUICK_SIZES = (1_000_000, 3_000_000, 9_000_000), (40_000,)
+SIZES, QUICK_SIZES = (500_000, 2_000_000, 6_000_000), (40_000,)
 WARM_UP = 20_000
 PUBLIC_SETS, QUICK_SETS = (
     {"retail": 89, "chess": 1918},
@@ -34,6 +34,7 @@ QUERY_TARGET, ITEMSETS_TARGET = 1.2, 1.0
 
 _EASY_SUPPORT = 0.01  # so little is frequent that the time goes on reading the baskets
 _SECONDS_A_SAMPLE = 0.25
+_SECONDS_WORTH_A_REPEAT = 8
 _BASKETS_MODEL = """
 sources: {lines: lines.parquet}
 facts:
@@ -215,8 +216,12 @@ def _as_counts(found: pa.Table) -> dict[frozenset[int], int]:
 
 def _in_turn(repeats: int, *jobs: Callable[[], pa.Table]) -> list[Timed]:
     """Each job's best run. They take turns, so that none has the warmer JVM."""
-    rounds = [[_timed(job) for job in jobs] for _ in range(repeats)]
-    return [min(runs, key=lambda run: run.seconds) for runs in zip(*rounds, strict=True)]
+    runs: list[list[Timed]] = [[] for _ in jobs]
+    for _ in range(repeats):
+        for job, own in zip(jobs, runs, strict=True):
+            if not own or own[0].seconds < _SECONDS_WORTH_A_REPEAT:
+                own.append(_timed(job))
+    return [min(own, key=lambda run: run.seconds) for own in runs]
 
 
 def _timed(job: Callable[[], pa.Table]) -> Timed:

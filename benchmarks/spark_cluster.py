@@ -12,6 +12,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -26,28 +27,17 @@ MASTER = "local-cluster[2,1,1024]"
 EXECUTORS = 2
 LINES = 1_000_000
 
-_SECONDS_A_LOOK = 0.02
+Job = Callable[[], pa.Table]
+
+_SECONDS_A_LOOK = 0.05
 _SECONDS_TO_START = 300
 
 
 def main() -> None:
     lines = int(sys.argv[1]) if len(sys.argv) > 1 else LINES
     context = session(MASTER, "UTC").sparkContext
-    rows = []
     with tempfile.TemporaryDirectory() as name:
-        local, calm, stormy = (
-            spark_data.jobs(spark_data.new_project(Path(name, folder), lines), engine)
-            for folder, engine in (("local", "duckdb"), ("calm", MASTER), ("stormy", MASTER))
-        )
-        for job in local:
-            expected = local[job]().to_pylist()
-            found, stages, _ = _run(context, calm[job], None)
-            victim = 2 * stages // 3
-            survived, _, failed = _run(context, stormy[job], victim)
-            is_right = found.to_pylist() == expected == survived.to_pylist()
-            rows.append(
-                [job, f"{victim + 1} of {stages}", failed, len(expected), "yes" if is_right else "NO"]
-            )
+        rows = _trials(context, Path(name), lines)
         _check_loopback()
     print(table(["job", "killed in stage", "tasks lost", "rows", "equal to DuckDB's"], rows))
     if any(row[-1] == "NO" for row in rows):
@@ -56,10 +46,34 @@ def main() -> None:
         sys.exit("A job lost no task, so it proves nothing. Try more lines.")
 
 
-def _run(context: SparkContext, job: Callable[[], pa.Table], victim: int | None) -> tuple[pa.Table, int, int]:
-    """The job's result, the number of stages that kept both executors busy, and the number of failed tasks.
+def _trials(context: SparkContext, folder: Path, lines: int) -> list[list[object]]:
+    projects: list[Path] = []
 
-    An executor is killed in the first such stage that has `victim` others before it.
+    def on_cluster(name: str) -> Job:
+        if name == "load":
+            projects.append(spark_data.new_project(folder / str(len(projects)), lines))
+        return spark_data.jobs(projects[-1], MASTER)[name]
+
+    local = spark_data.jobs(spark_data.new_project(folder / "local", lines), "duckdb")
+    return [[name, *_trial(context, job, partial(on_cluster, name))] for name, job in local.items()]
+
+
+def _trial(context: SparkContext, local: Job, new_job: Callable[[], Job]) -> list[object]:
+    """A short task may end before its executor does. The job then runs again, with an earlier kill."""
+    expected = local().to_pylist()
+    found, stages, failed = _run(context, new_job(), None)
+    is_right, victim = found.to_pylist() == expected, 2 * stages // 3 + 1
+    while victim and not failed:
+        victim -= 1
+        found, _, failed = _run(context, new_job(), victim)
+        is_right &= found.to_pylist() == expected
+    return [f"{victim + 1} of {stages}", failed, len(expected), "yes" if is_right else "NO"]
+
+
+def _run(context: SparkContext, job: Job, victim: int | None) -> tuple[pa.Table, int, int]:
+    """The job's result, the number of stages that were seen running, and the number of failed tasks.
+
+    An executor is killed in the middle of a task, once `victim` stages have gone before.
     """
     tracker, finished = context.statusTracker(), threading.Event()
     busy: set[int] = set()
@@ -71,11 +85,11 @@ def _run(context: SparkContext, job: Callable[[], pa.Table], victim: int | None)
         while not finished.wait(_SECONDS_A_LOOK):
             for stage in filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds())):
                 failures[stage.stageId] = max(stage.numFailedTasks, failures.get(stage.stageId, 0))
-                if stage.numActiveTasks >= EXECUTORS:
+                if stage.numActiveTasks:
                     busy.add(stage.stageId)
-                    if is_armed and len(busy) > (victim or 0):
-                        _executors()[0].kill()
-                        is_armed = False
+            if is_armed and len(busy) > (victim or 0) and (executor := _at_work(context)):
+                executor.kill()
+                is_armed = False
 
     watcher = threading.Thread(target=watch)
     watcher.start()
@@ -85,6 +99,17 @@ def _run(context: SparkContext, job: Callable[[], pa.Table], victim: int | None)
         finished.set()
         watcher.join()
     return result, len(busy), sum(failures.values())
+
+
+def _at_work(context: SparkContext) -> psutil.Process | None:
+    """An executor that is running a task, known by the port on which it serves its data."""
+    ports = {known.port for known in context.statusTracker().getExecutorInfos() if known.numRunningTasks}
+    for executor in _executors():
+        if any(
+            own.status == psutil.CONN_LISTEN and own.laddr.port in ports for own in executor.net_connections()
+        ):
+            return executor
+    return None
 
 
 def _executors() -> list[psutil.Process]:

@@ -10,7 +10,7 @@ from starlode.cli.main import main
 from starlode.mining.inputs.lines import Query
 from starlode.mining.spark import parts
 from starlode.warehouse.connection import connect
-from starlode.warehouse.errors import UsageError
+from starlode.warehouse.errors import EngineError, UsageError
 from starlode.warehouse.spark.cluster import Cluster
 
 MODEL = """
@@ -245,6 +245,13 @@ def test_no_command_takes_an_engine_that_it_would_not_use(folder, capsys, argume
     with pytest.raises(SystemExit, match="2"):
         main(["-C", str(folder), "mine", *arguments, "--engine", "spark"])
     assert message in capsys.readouterr().err
+
+
+def test_a_worker_that_lacks_a_package_says_which(spark):
+    cluster = Cluster(spark, connect())
+    with pytest.raises(EngineError, match="No module named 'absent_package'") as failure, cluster.running():
+        cluster.session.range(1).mapInArrow(lambda _: __import__("absent_package"), "id long").collect()
+    assert "version of Starlode" in failure.value.hint
 
 
 def test_many_parts_are_merged_on_the_workers_and_a_lopsided_find_comes_whole(

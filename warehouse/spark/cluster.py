@@ -134,6 +134,12 @@ def _failure(error: Exception) -> DataError | EngineError:
     """Spark wraps a cause in others. Each is a line: `[CONDITION] Explanation. SQLSTATE: 22003`."""
     causes = re.findall(r"\[[A-Z0-9_.]+\] (.*?)\s+SQLSTATE: (\w+)", str(error), re.DOTALL)
     explanation, state = causes[-1] if causes else (" ".join(str(error).splitlines()[:2])[:500], "")
+    if type(error).__name__ == "PythonException":  # a worker's traceback, whose last line says the most
+        raised = re.findall(r"^\w+(?:Error|Exception)\b.*", str(error), re.MULTILINE) or [explanation]
+        return EngineError(
+            f"A Spark worker's Python failed: {raised[-1]}",
+            hint="Each worker needs this version of Starlode, and enough memory for its part.",
+        )
     if state.startswith(_BAD_VALUE):
         return BadValueError(re.split(r" (Use|If necessary|Correct the value) ", explanation)[0])
     return EngineError(f"The Spark job failed: {explanation}", hint="The warehouse is as it was.")
