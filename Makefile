@@ -15,7 +15,7 @@ demo: $(VENV)/.installed-core
 
 # One part or one test: make test ARGS="tests/cube -k totals"
 test: $(VENV)/.installed-test
-	$(BIN)/python -m pytest -n auto --dist worksteal $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n auto --dist worksteal $(ARGS)
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .

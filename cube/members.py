@@ -7,7 +7,7 @@ from starlode.cube.catalog import Catalog
 from starlode.cube.engine import Engine
 from starlode.cube.levels import Key
 from starlode.cube.route import Aggregates, is_storable_name
-from starlode.warehouse.quoting import identifier, literal
+from starlode.warehouse.quoting import identifier, literal, literals
 
 _MAX_LISTED = 50_000  # members of one level that are kept in Python
 _SUGGESTIONS = 50
@@ -21,17 +21,17 @@ class StoredMembers:
         """`rows` runs the search for given members, which every filter needs and which may read a fact."""
         self._catalog, self._engine, self._aggregates, self._rows = catalog, engine, aggregates, rows
         self._listed: dict[Key, set[object] | None] = {}
+        self._found: dict[Key, set[object]] = {}
 
     def existing(self, key: Key, values: Collection[object]) -> set[object]:
         if not values:
             return set()
         if (listed := self._all(key)) is not None:
             return {value for value in values if value in listed}
-        given = list(values)
-        members, tables = self.select(key)
-        pairs = ", ".join(f"({index}, {literal(value)})" for index, value in enumerate(given))
-        sql = f"SELECT position FROM (VALUES {pairs}) AS given(position, member) WHERE member IN ({members})"
-        return {given[index] for (index,) in self._rows(sql, tables)}
+        found = self._found.setdefault(key, set())
+        if sought := [value for value in values if value not in found]:
+            found.update(self._search(key, sought))
+        return found.intersection(values)
 
     def like(self, key: Key, text: str) -> list[str]:
         nearness = f"jaro_winkler_similarity(lower(member), {literal(text[:200].lower())})"
@@ -48,6 +48,17 @@ class StoredMembers:
         value = identifier(key.column)
         value = f"CAST({value} AS VARCHAR)" if _is_compared_as_text(self._catalog.type_of(key)) else value
         return " UNION ALL ".join(f"SELECT {value} AS member FROM {identifier(t)}" for t in tables), tables
+
+    def _search(self, key: Key, sought: list[object]) -> list[object]:
+        """One member is sought only as far as its first row."""
+        members, tables = self.select(key)
+        matches = f"FROM ({members}) WHERE member IN ({literals(sought)})"
+        if len(sought) == 1:
+            return sought if self._rows(f"{matches} LIMIT 1", tables) else []
+        pairs = ", ".join(f"({index}, {literal(value)})" for index, value in enumerate(sought))
+        given = f"(VALUES {pairs}) AS given(position, member)"
+        sql = f"SELECT position FROM {given} WHERE member IN (SELECT DISTINCT member {matches})"
+        return [sought[index] for (index,) in self._rows(sql, tables)]
 
     def _names(self, key: Key, rest: str) -> list[str]:
         members, tables = self.select(key)

@@ -4,6 +4,7 @@ Spark runs the steps that read the fact's rows, up to the ones that group them i
 rest as it always does: the calendar before, and formulas, ranks and the order after.
 """
 
+from contextlib import suppress
 from functools import cache
 
 from sqlglot import exp, parse_one
@@ -15,6 +16,7 @@ from starlode.cube.rendering.statement import Statement
 from starlode.warehouse.expressions import DIALECT
 from starlode.warehouse.results.result import Result
 from starlode.warehouse.spark.cluster import Cluster
+from starlode.warehouse.spark.types import UntranslatableError
 
 
 def answer(plan: Plan, catalog: Catalog, cluster: Cluster) -> Result:
@@ -23,6 +25,11 @@ def answer(plan: Plan, catalog: Catalog, cluster: Cluster) -> Result:
 
     @cache
     def finished() -> str:
+        # Where few of the cells are kept, they are better chosen where they are.
+        if plan.is_plain and (plan.query.top or plan.query.having) and not plan.query.columns:
+            with suppress(UntranslatableError):
+                cluster.keep("answer", statement.finish(last))
+                return "FROM answer"
         _run_steps(statement, cluster)
         return last
 

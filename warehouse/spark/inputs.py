@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
@@ -89,7 +90,10 @@ def _virtual(source: exp.Expr, columns: Collection[str]) -> list[str]:
 def _inlined(node: exp.Expr, steps: Mapping[str, exp.Expr], views: Mapping[str, str]) -> exp.Expr:
     if clause := node.args.pop("with_", None):
         for step in clause.expressions:
-            steps = {**steps, step.alias.lower(): _inlined(step.this, steps, views)}
+            rows = _inlined(step.this, steps, views)
+            if step.alias_column_names:
+                rows = exp.select("*").from_(exp.Subquery(this=rows, alias=step.args["alias"]), copy=False)
+            steps = {**steps, step.alias.lower(): rows}
     if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier) and not node.db:
         alias, name = node.args.get("alias") or exp.TableAlias(this=node.this), node.name.lower()
         if name in steps:
@@ -123,14 +127,22 @@ def _read(
         values.append(f"{value} AS {quoted(name)}")
     listed = [node.name for node in patterns.find_all(exp.Literal)]
     files = [path for (path,) in connection.execute(f"FROM glob({literal(listed)})").fetchall()]
-    # Told the columns, Spark starts no job to find them. Where none is read, any name will do.
-    reader = spark.read.schema(", ".join(fields) or "_absent INT")
-    scanned = reader.parquet(*map(_spark_path, files))
-    rows = scanned.selectExpr(*values or ["0"])
+    versions = tuple((_spark_path(file), Path(file).stat().st_mtime_ns) for file in files)
+    rows = _scan(spark, versions, ", ".join(fields), tuple(values))
     for name, part in added.items():
         if part in ("filename", "file_index"):
-            rows = _by_file(spark, rows, name, part, files, scanned.inputFiles())
+            rows = _by_file(spark, rows, name, part, files, rows.inputFiles())
     return rows
+
+
+@lru_cache(maxsize=64)
+def _scan(
+    spark: "SparkSession", versions: tuple[tuple[str, int], ...], fields: str, values: tuple[str, ...]
+) -> "DataFrame":
+    """Kept for each version of the files, since listing them takes Spark as long as a small query does."""
+    # Told the columns, Spark starts no job to find them. Where none is read, any name will do.
+    reader = spark.read.schema(fields or "_absent INT")
+    return reader.parquet(*(path for path, _ in versions)).selectExpr(*values or ["0"])
 
 
 def _by_file(

@@ -72,7 +72,7 @@ def _application(address: str) -> "SparkSession":
     home = os.environ.get("JAVA_HOME")
     if not shutil.which("java", path=str(Path(home, "bin")) if home else None):
         raise EngineError("Spark needs Java, and none was found.", hint=java)
-    builder = SparkSession.builder.config(map=_start_settings(address))
+    builder = SparkSession.builder.config(map={**_start_settings(address)})
     handler = signal.getsignal(signal.SIGINT)
     try:
         return builder.getOrCreate()

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from sqlglot import exp
+from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.pushdown_projections import pushdown_projections
 from sqlglot.optimizer.qualify import qualify
 from sqlglot.schema import MappingSchema
@@ -16,6 +17,12 @@ from starlode.warehouse.spark.values import Columns, Scope, Value, Values
 
 _CLAUSES = {"expressions", "distinct", "from_", "joins", "where", "group", "having", "windows", "qualify"}
 _LAST_CLAUSES = {"order", "limit", "offset"}
+_GROUPINGS: dict[type[exp.Expr], str] = {
+    exp.GroupingSets: "GROUPING SETS ",
+    exp.Rollup: "ROLLUP ",
+    exp.Cube: "CUBE ",
+    exp.Tuple: "",
+}
 _KEPT = "_qualifies"
 
 
@@ -26,8 +33,11 @@ class Translation:
 
 
 def translate(select: str, views: Mapping[str, str], connection: Connection) -> Translation:
-    query, inputs = with_inputs(select, views, connection)
-    query = _spelt_out(query, inputs)
+    try:
+        query, inputs = with_inputs(select, views, connection)
+        query = _spelt_out(query, inputs)
+    except SqlglotError as error:
+        raise UntranslatableError(f"this query ({str(error).partition('. Line')[0]})") from None
     used: dict[str, set[str]] = {}
     for table in query.find_all(exp.Table):
         reader = table.parent_select
@@ -41,7 +51,7 @@ def translate(select: str, views: Mapping[str, str], connection: Connection) -> 
 def _spelt_out(query: exp.Query, inputs: Mapping[str, Input]) -> exp.Query:
     """With each column's table, without DuckDB's shorthands, and without columns that nothing reads."""
     columns = {name: dict.fromkeys(source.columns, "UNKNOWN") for name, source in inputs.items()}
-    schema = MappingSchema(columns, dialect=DIALECT)
+    schema = MappingSchema({**columns}, dialect=DIALECT)
     for node in query.find_all(exp.Select):
         _inline_windows(node)
         node.set("expressions", [_named(value, number) for number, value in enumerate(node.selects)])
@@ -95,7 +105,8 @@ class _Queries:
     def __init__(self, connection: Connection, inputs: Mapping[str, Input]) -> None:
         self._connection, self._inputs = connection, inputs
 
-    def query(self, node: exp.Query, outer: Scope) -> tuple[str, Columns]:
+    def query(self, node: exp.Expr, outer: Scope) -> tuple[str, Columns]:
+        assert isinstance(node, exp.Query)
         if isinstance(node, exp.Select):
             return self._select(node, outer)
         if isinstance(node, exp.SetOperation):
@@ -156,14 +167,10 @@ class _Queries:
         return f"{source} ON {values.test(node.args['on'])}" if node.args.get("on") else source
 
     def _key(self, node: exp.Expr, values: Values) -> str:
-        keywords = {
-            exp.GroupingSets: "GROUPING SETS ",
-            exp.Rollup: "ROLLUP ",
-            exp.Cube: "CUBE ",
-            exp.Tuple: "",
-        }
-        if type(node) in keywords:
-            return f"{keywords[type(node)]}({', '.join(self._key(key, values) for key in node.expressions)})"
+        if type(node) in _GROUPINGS:
+            return (
+                f"{_GROUPINGS[type(node)]}({', '.join(self._key(key, values) for key in node.expressions)})"
+            )
         return values.of(node).sql
 
     def _last_clauses(self, node: exp.Query, values: Values) -> str:

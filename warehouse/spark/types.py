@@ -1,8 +1,10 @@
 """DuckDB's types in Spark, and casts between them that give what DuckDB's give."""
 
-from duckdb.sqltypes import DuckDBPyType as Type
+from duckdb.sqltypes import DuckDBPyType
 
 from starlode.warehouse.errors import UsageError
+
+Type = DuckDBPyType
 
 _SIGNED = {"tinyint": "TINYINT", "smallint": "SMALLINT", "integer": "INT", "bigint": "BIGINT"}
 _UNSIGNED = {"utinyint": "SMALLINT", "usmallint": "INT", "uinteger": "BIGINT", "ubigint": "DECIMAL(20,0)"}

@@ -42,7 +42,7 @@ class Value:
 
 class Values:
     def __init__(
-        self, connection: Connection, scope: Scope, subquery: Callable[[exp.Query], tuple[str, Columns]]
+        self, connection: Connection, scope: Scope, subquery: Callable[[exp.Expr], tuple[str, Columns]]
     ) -> None:
         """`subquery` translates a query that stands in an expression."""
         self._connection, self._scope, self._subquery = connection, scope, subquery
