@@ -106,6 +106,7 @@ QUERIES = [
     "SELECT x_double, id FROM t ORDER BY ALL LIMIT 7 OFFSET 50",
     "SELECT x_date, list_sort(list(x_integer)), list_sort(list({a: id % 3, b: id})) FROM t GROUP BY ALL",
     "SELECT row_number() OVER () FROM t",
+    "WITH a(x_bigint, id) AS (SELECT id, x_bigint, x_date FROM t) SELECT id AS k, k + 1, x_date FROM a",
     "SELECT id, file_index, file_row_number FROM read_parquet(PATH)",
     "SELECT DISTINCT x_varchar, filename, file_row_number % 2 FROM read_parquet(PATH, filename = true,"
     " file_row_number = true)",
