@@ -18,4 +18,6 @@ def spark():
     pytest.importorskip("pyspark", reason="needs the spark extra")
     if not shutil.which("java"):
         pytest.skip("needs Java")
+    # On so few rows, the JVM's optimising compiler would take half of all the time.
+    os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
     return os.environ.get("STARLODE_TEST_SPARK", "local[2]")
