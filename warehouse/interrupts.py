@@ -32,7 +32,7 @@ def interruptible() -> Iterator[None]:
     ours = (
         os.name == "posix"
         and threading.current_thread() is threading.main_thread()
-        and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        and any(map(_is_interrupt, (signal.SIGINT, signal.SIGTERM)))
     )
     if ours and (theirs := signal.set_wakeup_fd(_wakeup_descriptor(os.getpid()))) != -1:
         signal.set_wakeup_fd(theirs)  # an enclosing block's, or an event loop's
@@ -48,6 +48,11 @@ def interruptible() -> Iterator[None]:
             signal.set_wakeup_fd(-1)
 
 
+def _is_interrupt(number: int) -> bool:
+    """Whether the signal raises KeyboardInterrupt. The `starlode` program has SIGTERM do so too."""
+    return signal.getsignal(number) is signal.default_int_handler
+
+
 @cache
 def _wakeup_descriptor(process: int) -> int:
     """One for each `process`, since a fork does not inherit the thread."""
@@ -59,7 +64,7 @@ def _wakeup_descriptor(process: int) -> int:
 
 def _watch(descriptor: int) -> None:
     while signals := os.read(descriptor, 64):
-        if signal.SIGINT in signals:
+        if any(map(_is_interrupt, signals)):
             _interrupt_all()
 
 

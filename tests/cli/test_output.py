@@ -18,10 +18,10 @@ ENDLESS = "SELECT sum(hash(range)) FROM range(1_000_000_000_000)"
 def sql(tmp_path_factory):
     wh = project(tmp_path_factory.mktemp("output"))
     commit(wh, 300)
-    return [sys.executable, "-c", "from starlode.cli.main import main; main()", "-C", wh.project, "sql"]
+    return [sys.executable, "-m", "starlode", "-C", wh.project, "sql"]
 
 
-def at_terminal(command, interrupt_at=None, **variables):
+def at_terminal(command, interrupt_at=None, by=signal.SIGINT, **variables):
     """The exit code, and all that was written to a terminal of 80 columns."""
     ours, theirs = pty.openpty()
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "80", "NO_COLOR": ""} | variables
@@ -32,7 +32,7 @@ def at_terminal(command, interrupt_at=None, **variables):
             while more := os.read(ours, 1 << 16):
                 written += more
                 if interrupt_at and interrupt_at.encode() in written:
-                    process.send_signal(signal.SIGINT)
+                    process.send_signal(by)
                     interrupt_at = None
     os.close(ours)
     return process.returncode, written.decode()
@@ -67,9 +67,10 @@ def test_a_files_notes_go_to_stderr(sql, tmp_path):
     assert done.stderr.startswith("Note: ")
 
 
-def test_long_work_shows_progress_and_stops_on_ctrl_c_leaving_no_file(sql, tmp_path):
+@pytest.mark.parametrize("by", [signal.SIGINT, signal.SIGTERM])
+def test_long_work_shows_progress_and_stops_on_a_signal_leaving_no_file(sql, tmp_path, by):
     command = [*sql, ENDLESS, "--output", tmp_path / "out.csv"]
-    code, written = at_terminal(command, interrupt_at="Writing", TMPDIR=str(tmp_path))
+    code, written = at_terminal(command, interrupt_at="Writing", by=by, TMPDIR=str(tmp_path))
     assert code == 130
     assert "Traceback" not in written
     assert not list(tmp_path.iterdir())
