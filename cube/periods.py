@@ -34,6 +34,13 @@ _LABELS = {
     "fiscal_year": r"(?:FY ?)?(\d{4})",
 }
 
+# None may match a range (`1..2024`) or a list of numbers (`5,2024`).
+_SPELLINGS = (
+    r"(?P<part>[qw]?\d\d?)(?:[-./]| +)(?P<year>\d{4})",  # 02/2024, Q1 2024
+    r"(?:(?P<day>\d\d?)(?:[-.]|\.? +))?(?P<part>[a-z]{3,9})(?:[-./]|[.,]? +)(?P<year>\d{4})",  # 5 Feb 2024
+    r"(?P<part>[a-z]{3,9})\.? +(?P<day>\d\d?),? +(?P<year>\d{4})",  # Feb 5, 2024
+)
+
 MONTH_NAMES = (
     *("January", "February", "March", "April", "May", "June"),
     *("July", "August", "September", "October", "November", "December"),
@@ -104,15 +111,13 @@ def day_of(key: int) -> dt.date:
 
 
 def _as_label(text: str) -> str:
-    """`Feb 2024`, `5 February 2024`, `02/2024` or `Q1 2024` as a label. `01/02/2024` could be two days."""
-    match = re.fullmatch(
-        r"(?:(\d\d?)[-. ]+(?=[a-z]{3}))?([a-z]{3,9}|[qw]?\d\d?)[-./, ]+(\d{4})", text.lower()
-    )
-    if match is None:
-        return text
-    day, part, year = match.groups()
-    months = (str(n) for n, name in enumerate(MONTH_NAMES, 1) if name.lower().startswith(part))
-    return "-".join(filter(None, (year, next(months, part), day)))
+    """A period as people write it, as a label. `01/02/2024` is left alone, since it could be two days."""
+    for spelling in _SPELLINGS:
+        if match := re.fullmatch(spelling, text.lower()):
+            year, part, day = match["year"], match["part"], match.groupdict().get("day")
+            months = (str(n) for n, name in enumerate(MONTH_NAMES, 1) if name.lower().startswith(part))
+            return "-".join(filter(None, (year, next(months, part), day)))
+    return text
 
 
 def _start_of(month: int) -> int:
