@@ -27,7 +27,7 @@ ENGINE = "local[2]"
 SIZES, QUICK_SIZES = (500_000, 2_000_000, 6_000_000), (40_000,)
 WARM_UP = 20_000
 PUBLIC_SETS, QUICK_SETS = (
-    {"retail": 89, "chess": 1918},
+    {"retail": 265, "chess": 1918},
     {"groceries": 10},
 )  # with min counts
 QUERY_TARGET, ITEMSETS_TARGET = 1.2, 1.0
