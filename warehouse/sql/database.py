@@ -16,6 +16,7 @@ from starlode.warehouse.store.snapshot import Snapshot, select_table
 Parameters = Sequence[object] | Mapping[str, object]
 
 _EXPLAIN = re.compile(r"(?:\s|--.*\n)*+(explain(?:\s+analy[sz]e)?\s)", re.IGNORECASE)
+_KEYS_A_DAY = 28  # a year spans 10,000 keys of the form YYYYMMDD
 
 
 class Database:
@@ -26,7 +27,7 @@ class Database:
         tables = public_tables(snapshot.manifest)
         saved = {name: table for name, table in tables.items() if name not in snapshot.star.tables()}
         views = {name: select_table(snapshot.folder, table, hidden=False) for name, table in saved.items()}
-        views |= {name: snapshot.select(name, hidden=False) for name in snapshot.star.tables()}
+        views |= {name: _star_view(snapshot, name) for name in snapshot.star.tables()}
         views |= fact_views(snapshot.manifest)
         readable = [*tables.values(), *(snapshot.manifest.tables[name] for name in private)]
         paths = [snapshot.folder / file.path for table in readable for file in table.files]
@@ -35,9 +36,6 @@ class Database:
         statements = [
             *(f"CREATE VIEW {identifier(name)} AS {select}" for name, select in views.items()),
             f"SET GLOBAL TimeZone = {literal(snapshot.manifest.model.time_zone)}",
-            # Parquet gives DuckDB no count of distinct keys, so it takes a fact that it has joined to one
-            # dimension for small, and would hash the fact to join the next: up to eight times the time.
-            "SET disabled_optimizers = 'build_side_probe_side'",
             f"SET allowed_paths = {literal(sorted({*map(str, paths), *map(file_pattern, paths)}))}",
         ]
         with suppress(StoreError):  # only a result that is written out needs it
@@ -68,3 +66,15 @@ class Database:
             relation = connection.sql(query, params=parameters)
             names = relation.columns
         return Result(lambda: relation, [Field(name) for name in distinct_names(names)])
+
+
+def _star_view(snapshot: Snapshot, name: str) -> str:
+    """A calendar is planned as if it had a row for every number between its keys.
+
+    Parquet has no count of distinct values, so DuckDB takes a key's range for it. It would expect few of
+    a fact's rows to find their day, and then hash the fact to join the next dimension.
+    """
+    if not any(each.is_calendar and each.table == name for each in snapshot.star.dimensions.values()):
+        return snapshot.select(name, hidden=False)
+    table = snapshot.manifest.tables[name]
+    return select_table(snapshot.folder, table, hidden=False, estimate=table.rows * _KEYS_A_DAY)

@@ -78,12 +78,18 @@ class Snapshot:
 
 
 def select_table(
-    folder: Path, table: Table, files: Iterable[DataFile] | None = None, *, hidden: bool = True
+    folder: Path,
+    table: Table,
+    files: Iterable[DataFile] | None = None,
+    *,
+    hidden: bool = True,
+    estimate: int = 0,
 ) -> str:
     """A SELECT of a table of the store in `folder`. A column that a file lacks is empty in its rows.
 
     Only files of one layout are read together, since DuckDB would cast the others to the first one's
     types, or to a common type that may hold neither. The SQL also runs on DuckDB 1.
+    An `estimate` is the number of rows that DuckDB is to plan for, in the place of the true one.
     """
     if not hidden and not table.public_columns.keys() <= table.columns.keys():
         return f"SELECT 1 AS {ROW_COUNT} FROM ({select_table(folder, table, files)})"
@@ -94,18 +100,20 @@ def select_table(
     no_rows = f"(SELECT {', '.join(f'NULL AS {name}' for name in columns)} LIMIT 0)"
     sources = []
     for layout, run in groupby(table.files if files is None else files, lambda file: file.layout):
-        reader = _reader([file_pattern(folder / file.path) for file in run])
+        reader = _reader([file_pattern(folder / file.path) for file in run], estimate)
         is_whole = layout == layout_of(table.columns)
         sources.append(reader if is_whole else f"(SELECT * FROM {reader} UNION ALL BY NAME {no_rows})")
     selects = [f"SELECT {typed} FROM {source}" for source in sources or [no_rows]]
     return selects[0] if len(selects) == 1 else f"SELECT * FROM ({' UNION ALL '.join(selects)})"
 
 
-def _reader(paths: list[str]) -> str:
+def _reader(paths: list[str], estimate: int) -> str:
     # A folder named like year=1999, anywhere above the store, would otherwise overwrite that column.
     options = "hive_partitioning = false"
     # A union opens every file while planning, at 0.1 ms each. In return the planner knows each column's
     # range, and can join and group on keys without hashing, which takes a third of the time.
     if 1 < len(paths) <= _MOST_FILES_PLANNED:
         options += ", union_by_name = true"
+    if estimate:
+        options += f", explicit_cardinality = {estimate}"
     return f"read_parquet([{literals(paths)}], {options})"

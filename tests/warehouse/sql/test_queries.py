@@ -1,3 +1,4 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
@@ -6,7 +7,7 @@ import pytest
 import starlode
 from starlode.warehouse.sql.database import Database
 from starlode.warehouse.sql.guard import MAX_LENGTH
-from tests.warehouse.store.building import MODEL, commit, count, project, stored_files
+from tests.warehouse.store.building import DATES, MODEL, PRODUCTS, commit, count, project, stored_files
 
 
 def test_the_view_named_for_a_fact_joins_the_star_and_keeps_every_row(wh):
@@ -162,3 +163,28 @@ def test_the_models_time_zone_decides_the_day(tmp_path):
 def test_threads_share_a_warehouse(wh):
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(count, [wh] * 40)) == {3}
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["dim_product LEFT JOIN fact_sales USING (product_key)", "sales JOIN dim_product USING (product_key)"],
+)
+def test_a_fact_is_not_hashed_on_whichever_side_of_a_join_it_stands(tmp_path, source):
+    wh = project(tmp_path)
+    day = "make_date(2023, 1, 1) + CAST(range % 1000 AS INTEGER)"
+    key = f"CAST(strftime({day}, '%Y%m%d') AS INTEGER) AS date_key"
+    product = "CAST(range % 2000 AS INTEGER) AS product_key"
+    commit(
+        wh,
+        0,
+        dim_date=f"SELECT dates.* REPLACE ({key}) FROM ({DATES} LIMIT 1) AS dates, range(1000)",
+        dim_product=f"SELECT one.* REPLACE ({product}) FROM ({PRODUCTS} LIMIT 1) AS one, range(2000)",
+        fact_sales=f"SELECT {key}, {product}, 1 AS revenue FROM range(50000)",
+    )
+    connection = Database(wh.snapshot()).connection
+    [(_, plan)] = connection.execute(f"EXPLAIN (FORMAT JSON) SELECT sum(revenue) FROM {source}").fetchall()
+    [step] = json.loads(plan)
+    while step["children"]:
+        step = step["children"][0]  # the side that is streamed
+    assert "revenue" in str(step["extra_info"])
+    assert wh.sql("SELECT count(*) FROM dim_date").rows() == [(1000,)]
