@@ -22,9 +22,9 @@ _MOST_BANDS = 10
 
 
 def by_margins(
-    feature: Feature, axes: Sequence[Array], names: Sequence[str], threshold: float | None
+    feature: Feature, axes: Sequence[Array], with_facts: int, names: Sequence[str], threshold: float | None
 ) -> Scores:
-    """`axes` hold each cell's member of each level, as a code."""
+    """`axes` hold each cell's member of each level, as a code. The first `with_facts` cells have facts."""
     known = np.flatnonzero(feature.is_known)
     values, codes = feature.numbers[known], [np.unique(axis[known], return_inverse=True)[1] for axis in axes]
     freedom = len(values) - 1 - sum(int(axis.max()) for axis in codes)
@@ -34,7 +34,7 @@ def by_margins(
             hint="Choose levels whose members cross, or --method zscore.",
         )
     # The offset keeps a cell near zero from lying infinitely far below its expectation.
-    unit = float(np.quantile(values, 0.1)) / 2
+    unit = float(np.quantile(values[known < with_facts], 0.1)) / 2
     scaled = np.arcsinh(values / unit) if unit > 0 else values
     residuals = scaled - np.median(scaled)
     for _ in range(_SWEEPS):
@@ -48,12 +48,17 @@ def by_margins(
     fitted = scaled - residuals
     spread = _spreads(residuals, fitted) * np.sqrt(len(values) / freedom)
     scores, expected = np.zeros(len(feature.numbers)), np.full(len(feature.numbers), np.nan)
-    scores[known] = abs(residuals) / np.maximum(spread, 0.01 if unit > 0 else 1e-9 * abs(values).max())
+    spread = np.maximum(spread, 0.01 if unit > 0 else 1e-9 * abs(values).max())
+    # Cells that scatter by a share s get 1/s² facts or more by chance, and so none at most once in
+    # exp(1/s²). That is about as rare as a z-score of √2/s, however far below the others zero lies.
+    most = np.where((known >= with_facts) & (unit > 0), np.sqrt(2), np.inf)
+    scores[known] = np.minimum(abs(residuals), most) / spread
     expected[known] = unit * np.sinh(fitted) if unit > 0 else fitted
 
     def reason(row: int) -> str:
         seen, usual = spoken(feature.numbers[row]), spoken(expected[row])
-        return f"{feature.name} is {seen} where its {listed(names)} suggest {usual}"
+        state = f"is {seen}" if row < with_facts else "has no facts"
+        return f"{feature.name} {state} where its {listed(names)} suggest {usual}"
 
     # A spread from few cells is itself uncertain.
     return Scores(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from starlode.mining.analysis import Analysis, Column, check_choice, check_seed, listed, number, tabulate
+from starlode.mining.flagging.holes import with_holes
 from starlode.mining.flagging.margins import by_margins
 from starlode.mining.flagging.scores import Scores, by_forest, by_quartiles, by_z_score
 from starlode.mining.inputs.table import Names, texts
@@ -64,7 +65,7 @@ def outliers(
         sample = sample.using([each for each in sample.features if each.attribute.is_number])
         method = method or ("margins" if len(levels) > 1 and len(names) == 1 else "zscore")
         if method == "margins":
-            scores = _of_cells(sample, levels, space.axis(levels), threshold)
+            sample, scores = _of_cells(sample, levels, space.axis(levels), threshold)
         elif method == "forest":
             scores = by_forest(sample.features, threshold, seed)
         else:
@@ -82,7 +83,10 @@ def outliers(
     return Analysis("outliers", {"outliers": lambda: tabulate(columns)}, None, notes, features=used)
 
 
-def _of_cells(sample: Sample, levels: tuple[str, ...], axis: Axis, threshold: float | None) -> Scores:
+def _of_cells(
+    sample: Sample, levels: tuple[str, ...], axis: Axis, threshold: float | None
+) -> tuple[Sample, Scores]:
+    """The sample grows by the cells that have no facts and should."""
     if len(levels) < 2 or len(sample.features) != 1:
         raise UsageError(
             "Margins predict one measure by two levels or more.",
@@ -92,6 +96,7 @@ def _of_cells(sample: Sample, levels: tuple[str, ...], axis: Axis, threshold: fl
         Attribute(name, keys, "nominal", is_labelled=True)
         for name, keys in zip(levels, axis.paths, strict=True)
     ]
-    return by_margins(
-        sample.features[0], [members_of(sample.table, each).codes for each in members], levels, threshold
-    )
+    axes, cells = [members_of(sample.table, each).codes for each in members], len(sample)
+    if sample.features[0].attribute.is_flow:
+        sample, axes = with_holes(sample, axes)
+    return sample, by_margins(sample.features[0], axes, cells, levels, threshold)

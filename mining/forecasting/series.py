@@ -8,15 +8,17 @@ import numpy as np
 import pyarrow as pa
 
 from starlode.cube import periods
-from starlode.cube.bound import is_additive, leaves
-from starlode.mining.observing.space import Cells, Timeline
+from starlode.mining.observing.space import Cells, Timeline, is_flow
 from starlode.mining.observing.values import Array, floats
 from starlode.warehouse.errors import DataError, UsageError
+from starlode.warehouse.star.calendar import WEEKDAYS
+from starlode.warehouse.text import counted
 
 MAX_PERIODS = 20_000
 MAX_SERIES = 1_000
 
 _PERIODS_COMPARED = 3
+_WHOLE_DAY = 0.75  # of the fewest rows that the same weekday has lately had
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,13 @@ def calendar_of(timeline: Timeline, horizon: int) -> Calendar:
             f"{periods.label(last, unit, fiscal)} is forecast too, since the facts end on {days[-1]}."
         )
         last = span(last, -1)[0]
+    elif unit == "day" and (usual := _usual_rows(timeline, last)) * _WHOLE_DAY > timeline.rows[last]:
+        rows = counted(timeline.rows[last], "row")
+        notes.append(
+            f"{last} is forecast too, since it looks unfinished: it has {rows},"
+            f" and the {WEEKDAYS[last.weekday()]}s before it had at least {usual:,}."
+        )
+        last = span(last, -1)[0]
     starts: list[dt.date] = []
     while (start := span(first, len(starts))[0]) <= last:
         starts.append(start)
@@ -96,6 +105,12 @@ def skipped(timeline: Timeline, days: Iterable[dt.date]) -> list[dt.date]:
     return sorted(theirs - ours)
 
 
+def _usual_rows(timeline: Timeline, day: dt.date) -> int:
+    """The fewest on its weekday in the weeks before, leaving out holidays that have none."""
+    earlier = (day - dt.timedelta(weeks=weeks) for weeks in range(1, _PERIODS_COMPARED + 1))
+    return min((timeline.rows[each] for each in earlier if each in timeline.rows), default=0)
+
+
 def _closed_days(days: Sequence[dt.date]) -> int:
     """How many days of the week never have facts."""
     return 7 - len({day.weekday() for day in days})
@@ -105,7 +120,7 @@ def series_of(
     cells: Cells, members: Sequence[str], timeline: Timeline, calendar: Calendar
 ) -> Iterator[Series]:
     """Each member's, from its first fact on. A gap is 0 in a sum, and is bridged in a ratio or a balance."""
-    table, value = cells.table, cells.measures[0].value
+    table, is_sum = cells.table, is_flow(cells.measures[0].value)
     places = {
         name: place
         for place, own in enumerate(zip(calendar.labels, map(str, calendar.starts), strict=True))
@@ -125,7 +140,6 @@ def series_of(
         )
     if pa.types.is_temporal(held := cells.values(0).type) or held in (pa.string(), pa.large_string()):
         raise UsageError(f"{cells.measures[0].name} is not a number.", hint="Forecast a sum, count or ratio.")
-    is_flow = is_additive(value) and not any(leaf.frame for leaf in leaves(value))
     numbers = floats(cells.values(0))
     for listed in groups["_row_list"].to_pylist() if groups is not None else [range(len(table))]:
         rows = np.array(listed, np.int64)
@@ -134,7 +148,7 @@ def series_of(
         known = np.flatnonzero(~np.isnan(line[: calendar.whole]))
         span = np.arange(known[0] if len(known) else calendar.whole, calendar.whole)
         values = (
-            np.nan_to_num(line[span]) if is_flow or not len(known) else np.interp(span, known, line[known])
+            np.nan_to_num(line[span]) if is_sum or not len(known) else np.interp(span, known, line[known])
         )
         so_far = None if np.isnan(line[calendar.whole]) else float(line[calendar.whole])
         yield Series(int(rows[0]) if len(rows) else 0, calendar.whole - len(span), values, so_far)

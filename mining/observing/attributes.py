@@ -33,6 +33,7 @@ class Attribute:
     group: str = ""  # attributes of one group are cheap to count together
     made_of: frozenset[Leaf] = frozenset()  # of a measure
     formula: str | None = None  # as the user wrote it, where that is not the name
+    is_flow: bool = False  # a measure of members or cells that is 0 where there are no facts
 
     @property
     def is_number(self) -> bool:

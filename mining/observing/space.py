@@ -1,8 +1,9 @@
 """What the analyses ask of the warehouse or of a table, and the one way to either."""
 
 import datetime as dt
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from starlode.cube.binding.measures import split_alias
-from starlode.cube.bound import Measure, is_additive, leaves
+from starlode.cube.bound import Measure, Value, is_additive, leaves
 from starlode.mining.analysis import listed, spoken
 from starlode.mining.inputs.lines import Lines, is_numeric
 from starlode.mining.inputs.table import TableSource, source_of, texts
@@ -63,8 +64,12 @@ class Timeline:
     space: "Space"
     name: str
     unit: str
-    days: Sequence[dt.date]  # those that have facts, in order
+    rows: Mapping[dt.date, int]  # of each day that has facts
     fiscal_year_start: int = 1
+
+    @cached_property
+    def days(self) -> list[dt.date]:
+        return sorted(self.rows)
 
 
 class Space(Protocol):
@@ -105,6 +110,11 @@ class Space(Protocol):
     def timeline(
         self, measure: str, time: str | None, unit: str | None, where: Sequence[str]
     ) -> Timeline: ...
+
+
+def is_flow(value: Value) -> bool:
+    """Whether it is 0 where there are no facts, as a sum or a count is and a ratio or a balance is not."""
+    return is_additive(value) and not any(leaf.frame for leaf in leaves(value))
 
 
 def too_many_members(names: Sequence[str]) -> list[str]:
@@ -184,6 +194,7 @@ def _of_measure(measure: Measure, formula: str, table: pa.Table) -> Attribute:
         format=measure.format,
         made_of=frozenset(leaves(measure.value)),
         formula=formula,
+        is_flow=is_flow(measure.value),
     )
 
 

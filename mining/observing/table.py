@@ -1,6 +1,7 @@
 """A table or file as a space: its columns are the levels, and its measures aggregate them."""
 
 import datetime as dt
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -167,9 +168,12 @@ class TableSpace:
     def timeline(self, measure: str, time: str | None, unit: str | None, where: Sequence[str]) -> Timeline:
         column = self.source.column(time) if time else self._time_column()
         dated = [text for text in where if self.tested([text]) == {column}]
-        days = self._days(column, Slice(tuple(dated)))
-        in_order = sorted(set(days.values()))
-        unit = unit or _unit_of(in_order)
+        counts = self._counts(column, Slice(tuple(dated)))
+        days = {value: _day_of(value, column) for value in counts}
+        rows = Counter[dt.date]()
+        for value, day in days.items():
+            rows[day] += counts[value]
+        unit = unit or _unit_of(sorted(rows))
         starts = ", ".join(
             f"({literal(v)}, {literal(periods.period_of(d, unit)[0])})" for v, d in days.items()
         )
@@ -180,16 +184,16 @@ class TableSpace:
             f" ON calendar.day = {self._day(column)}",
         )
         space = TableSpace(TableSource(query, self.source.notes), query, self.types | {name: "DATE"})
-        return Timeline(space, name, unit, in_order)
+        return Timeline(space, name, unit, rows)
 
-    def _days(self, column: str, cut: Slice) -> dict[dt.date | str, dt.date]:
-        """Each of the column's values, with its first day."""
-        values = self._run(self._cut(cut), f"DISTINCT {self._day(column)}").fetchall()
-        return {value: _day_of(value, column) for (value,) in values if value is not None}
+    def _counts(self, column: str, cut: Slice) -> dict[dt.date | str, int]:
+        """The rows of each of the column's days or periods."""
+        counts = self._run(self._cut(cut), f"{self._day(column)}, count(*)", "GROUP BY 1").fetchall()
+        return {value: rows for value, rows in counts if value is not None}
 
     def _extent(self, column: str) -> periods.Span | None:
         """The days that the rows cover. A monthly figure covers its month, whichever day it is dated."""
-        days = sorted(self._days(column, Slice()).values())
+        days = sorted(_day_of(value, column) for value in self._counts(column, Slice()))
         unit = _unit_of(days)
         return (periods.period_of(days[0], unit)[0], periods.end_of(days[-1], unit)) if days else None
 

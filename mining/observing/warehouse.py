@@ -177,9 +177,12 @@ class CubeSpace:
         count = Measure("count", Leaf(fact, "count", None, "BIGINT"))
         bound = BoundQuery(measures=(count,), rows=(Level.of(day),), conditions=tuple(dated))
         start = catalog.roles[key.owner].fiscal_year_start
-        labels = [row[0] for row in self._cube.answer(self._cube.plan_bound(bound)).rows() if row[0]]
-        spans = [periods.parse_period(str(label), day.column, start) for label in labels]
-        return Timeline(self, level.name, key.column, sorted(span[0] for span in spans if span), start)
+        rows = {
+            span[0]: lines
+            for label, lines in self._cube.answer(self._cube.plan_bound(bound)).rows()
+            if (span := periods.parse_period(str(label), day.column, start))
+        }
+        return Timeline(self, level.name, key.column, rows, start)
 
     def _select(
         self,

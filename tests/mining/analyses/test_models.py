@@ -143,6 +143,15 @@ def test_a_cell_is_judged_by_its_margins():
     table.loc[26, "sold"] *= 2
     assert [row[:2] for row in mining.outliers(table, "sold", by=["shop", "month"]).rows()] == [(2, 2)]
 
+    holed = table.drop([26, 40])
+    found = mining.outliers(holed, "sold", by=["shop", "month"]).rows()
+    assert sorted(row[:3] for row in found) == [(2, 2, 0), (3, 4, 0)]
+    assert sorted(row[3] for row in found) == pytest.approx([3 * 7, 4 * 9], rel=0.1)
+    assert found[0][-1].startswith("sold has no facts where")
+    assert mining.outliers(holed, "avg(sold)", by=["shop", "month"]).rows() == []
+    sparse = table[((table.shop + table.month) % 3 > 0) & (table.index != 26)]
+    assert mining.outliers(sparse, "sold", by=["shop", "month"]).rows() == []
+
 
 def test_a_forecast_follows_trend_and_season_past_an_unfinished_month():
     days = pd.date_range("2020-01-01", "2024-12-31")
@@ -187,3 +196,13 @@ def test_new_rows_need_only_the_columns_that_the_rules_use(tmp_path):
     mining.classify(table, target="label", save_model=tmp_path / "model.json")
     scored = mining.classify(pd.DataFrame({"a": [-1, 1]}), model=tmp_path / "model.json")
     assert list(scored.to_pandas().prediction) == ["low", "high"]
+
+
+def test_a_cell_that_is_empty_by_chance_is_no_outlier():
+    rng = np.random.default_rng(0)
+    lines = pd.DataFrame(
+        {"shop": rng.integers(40, size=8000), "week": rng.integers(50, size=8000), "sold": 1}
+    )
+    lines["sold"] = 1.2**lines.shop
+    assert len(lines.groupby(["shop", "week"])) < 40 * 50 - 20
+    assert mining.outliers(lines, "sold", by=["shop", "week"]).rows() == []

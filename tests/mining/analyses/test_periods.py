@@ -73,3 +73,12 @@ def test_periods_that_are_cut_out_are_not_learnt_as_zero():
 def test_only_a_number_is_forecast(measure):
     with pytest.raises(UsageError, match="is not a number"):
         mining.forecast(daily("2024-01-01", "2024-01-31"), measure)
+
+
+def test_a_day_that_was_exported_at_noon_is_forecast_and_not_learnt():
+    hours = pd.DataFrame({"sold": pd.date_range("2024-01-01", "2024-02-29 23:00", freq="h"), "amount": 1})
+    assert mining.forecast(hours, "amount").rows()[0][0] == "2024-03-01"
+    result = mining.forecast(hours[:-12], "amount")
+    period, expected, *_, so_far = result.rows()[0]
+    assert (period, expected, so_far) == ("2024-02-29", pytest.approx(24), 12)
+    assert "it has 12 rows, and the Thursdays before it had at least 24" in result.notes[0]
