@@ -13,6 +13,7 @@ from starlode.warehouse.spark.cluster import Cluster
 from starlode.warehouse.spark.rules import RULES
 
 WORDS = ["", "a", "A%", " Straße\u00a0", "İΣΑΣ", "a\\b", "it's {x} ${env:HOME}", "\t日本語\n", "😀_"]
+SKIPPED_HOUR, REPEATED_HOUR = "2020-03-29 02:30:00", "2020-10-25 02:30:00"  # in Berlin
 COLUMNS = {
     "INTEGER": lambda chance: chance.choice([-7, -1, 1, 2, 3, 12]),
     "BIGINT": lambda chance: chance.choice([1, 2, 5, 11]),
@@ -21,7 +22,7 @@ COLUMNS = {
     "VARCHAR": lambda chance: chance.choice(WORDS),
     "BOOLEAN": lambda chance: chance.random() < 0.5,
     "DATE": lambda chance: chance.choice(["2020-01-31", "2020-02-29", "2021-01-01", "2024-12-30"]),
-    "TIMESTAMP": lambda chance: chance.choice(["2020-03-29 02:30:00", "1969-12-31 23:59:59.25"]),
+    "TIMESTAMP": lambda chance: chance.choice([SKIPPED_HOUR, REPEATED_HOUR, "1969-12-31 23:59:59.25"]),
     "TIMESTAMPTZ": lambda chance: chance.choice(["2020-12-31 23:30:00+00", "2021-06-30 22:00:01+00"]),
 }
 # For each kind of operand in a rule, what to try in its place. A second operand takes the column `x2`.
@@ -71,6 +72,10 @@ MORE = [
     *(f"x_varchar = {literal(word)}" for word in WORDS),
     "TRY_CAST(x_integer * 100 AS TINYINT)",
     "x_decimal / 3",
+    "round(CAST(id * 10 - 605 AS DOUBLE) / 1000, 2)",
+    "round(x_double * 1e303, 9)",
+    "CAST(x_timestamp AS TIMESTAMPTZ)",
+    "CAST(x_date AS TIMESTAMPTZ)",
     "x_decimal * 1.19 + x_integer",
     "x_date < '2021-1-1'",
     "x_date = x_timestamp",
@@ -106,6 +111,9 @@ QUERIES = [
     "SELECT x_double, id FROM t ORDER BY ALL LIMIT 7 OFFSET 50",
     "SELECT x_date, list_sort(list(x_integer)), list_sort(list({a: id % 3, b: id})) FROM t GROUP BY ALL",
     "SELECT row_number() OVER () FROM t",
+    "SELECT id FROM (SELECT x_double, id FROM t ORDER BY ALL LIMIT 7)",
+    "SELECT id, sum(id) OVER V FROM t WINDOW w AS (PARTITION BY x_date), v AS (w ORDER BY id)",
+    'SELECT "ÄRGER" FROM t JOIN (SELECT range AS id, -range AS "Ärger" FROM range(5)) USING (id)',
     "WITH a(x_bigint, id) AS (SELECT id, x_bigint, x_date FROM t) SELECT id AS k, k + 1, x_date FROM a",
     "SELECT id, file_index, file_row_number FROM read_parquet(PATH)",
     "SELECT DISTINCT x_varchar, filename, file_row_number % 2 FROM read_parquet(PATH, filename = true,"
@@ -200,6 +208,12 @@ def test_each_form_of_query_gives_duckdbs_rows(cluster, select):
         ("x_timestamp - x2_timestamp", "x_timestamp - x2_timestamp"),
         ("left(x_varchar, -1)", "LEFT(x_varchar, -1)"),
         ("id + random()", "RANDOM()"),
+        ("CAST(x_varchar AS ENUM('b', 'a'))", "VARCHAR as ENUM"),
+        ("id = ANY([1, 2])", "ANY"),
+        ("(SELECT count(*) FROM t TABLESAMPLE 2 ROWS)", "TABLESAMPLE"),
+        ("(SELECT count(*) FROM t UNPIVOT (v FOR n IN (x_date, x2_date)))", "PIVOT or UNPIVOT"),
+        ("(SELECT count(*) FROM (t JOIN t AS u USING (x_date)))", "a JOIN in brackets"),
+        ("(SELECT count(*) FROM (FROM t LIMIT 50%))", "LIMIT 50 PERCENT"),
     ],
 )
 def test_what_spark_would_compute_otherwise_is_refused_by_name(cluster, expression, named):

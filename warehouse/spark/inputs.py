@@ -15,7 +15,7 @@ from starlode.warehouse.connection import Connection
 from starlode.warehouse.errors import DataError
 from starlode.warehouse.expressions import DIALECT
 from starlode.warehouse.quoting import identifiers, literal
-from starlode.warehouse.spark.types import Type, quoted, schema, spark_type
+from starlode.warehouse.spark.types import Type, UntranslatableError, folded, quoted, schema, spark_type
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -27,6 +27,7 @@ _METADATA = {
     "file_row_number": "_metadata.row_index",
 }
 _VIRTUAL = ("file_index", "file_row_number")  # need no option, in a SELECT that names them and has no *
+_MODIFIERS = {"sample": "TABLESAMPLE", "pivots": "PIVOT or UNPIVOT", "joins": "a JOIN in brackets"}
 _MICROS = "div({raw} + if({raw} < 0, -500, 500), 1000)"  # the nearest, as in DuckDB's cast
 # The types that Spark lacks: what it reads them as, and the value that is made of that.
 _RAW = {
@@ -42,8 +43,8 @@ class Input:
     columns: dict[str, Type]
 
     def frame(self, spark: "SparkSession", connection: Connection, used: Collection[str]) -> "DataFrame":
-        """Its rows in Spark, with the columns whose lower-case names are `used`."""
-        columns = {name: kind for name, kind in self.columns.items() if name.lower() in used}
+        """Its rows in Spark, with the columns whose folded names are `used`."""
+        columns = {name: kind for name, kind in self.columns.items() if folded(name) in used}
         if scan := self.source.find(exp.ReadParquet):
             return _read(spark, connection, scan, columns, list(self.columns))
         rows = connection.sql(f"SELECT {identifiers(columns) or 0} FROM {self.source.sql(DIALECT)}")
@@ -62,6 +63,10 @@ def with_inputs(
     token = os.urandom(4).hex()  # so that no text of a user's holds a name
 
     def replace(node: exp.Expr) -> exp.Expr:
+        if isinstance(node, exp.Table | exp.Subquery):
+            for key, what in _MODIFIERS.items():
+                if node.args.get(key) and node.find(exp.ReadParquet):
+                    raise UntranslatableError(what)
         is_source = isinstance(node.parent, exp.From | exp.Join) and node.arg_key == "this"
         if not is_source or (isinstance(node, exp.Subquery) and node.find(exp.ReadParquet)):
             return node
@@ -89,6 +94,8 @@ def _virtual(source: exp.Expr, columns: Collection[str]) -> list[str]:
 
 def _inlined(node: exp.Expr, steps: Mapping[str, exp.Expr], views: Mapping[str, str]) -> exp.Expr:
     if clause := node.args.pop("with_", None):
+        if clause.recursive:
+            raise UntranslatableError("WITH RECURSIVE")
         for step in clause.expressions:
             rows = _inlined(step.this, steps, views)
             if step.alias_column_names:
@@ -96,10 +103,13 @@ def _inlined(node: exp.Expr, steps: Mapping[str, exp.Expr], views: Mapping[str, 
             steps = {**steps, step.alias.lower(): rows}
     if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier) and not node.db:
         alias, name = node.args.get("alias") or exp.TableAlias(this=node.this), node.name.lower()
-        if name in steps:
-            return exp.Subquery(this=steps[name].copy(), alias=alias)
-        if name in views:
-            return exp.Subquery(this=_inlined(parse_one(views[name], read=DIALECT), {}, views), alias=alias)
+        if name in steps or name in views:
+            rows = (
+                steps[name].copy()
+                if name in steps
+                else _inlined(parse_one(views[name], read=DIALECT), {}, views)
+            )
+            return exp.Subquery(this=rows, alias=alias, **{key: node.args.get(key) for key in _MODIFIERS})
     if not isinstance(node, exp.Connector) or node.find(exp.Query):
         exp.replace_children(node, _inlined, steps, views)
     return node

@@ -35,6 +35,15 @@ _UPPER = "upper(translate({words}, 'ß', 'ẞ'))"
 _NO_ESCAPES = r"replace({0}, '\\', '\\\\')"  # DuckDB's LIKE has no escape character
 _ILIKE = f"{_LOWER.format('{words}')} {{0}} {_NO_ESCAPES.format(_LOWER.format('{words2}'))}"
 _MONTH, _MONTH_2 = (f"year({name}) * 12 + month({name}) - 1" for name in ("{moment}", "{moment2}"))
+# DuckDB rounds a double's exact value. 2.675 is a little less than it looks, and its product with 100 is a
+# tie only by rounding. What that lost is found from the double's two halves, whose products are exact.
+_SCALED = "({real} * 1e{size})"
+_LOST = f"(float({{real}}) * 1e{{size}} - {_SCALED} + ({{real}} - float({{real}})) * 1e{{size}})"
+_ROUNDED = (
+    f"CASE WHEN abs({_SCALED}) >= 9e15 THEN {{real}}"
+    f" WHEN abs({_SCALED} % 1) = 0.5 AND {_LOST} * {{real}} < 0 THEN bigint({_SCALED}) / 1e{{size}}"
+    f" ELSE round({_SCALED}) / 1e{{size}} END"
+)
 _MONTHS = {"year": 12, "quarter": 3, "month": 1}
 
 _LOGIC = {
@@ -71,7 +80,7 @@ _ARITHMETIC = {
     "round(exact)": "round({exact})",
     "round(exact, size)": "round({exact}, {size})",
     "round(floating)": "round({floating})",
-    "round(real, size)": "round({real} * 1e{size}) / 1e{size}",
+    "round(real, size)": _ROUNDED,
     **{f"{name}(exact)": f"{name}({{exact}})" for name in ("floor", "ceil")},
     # Spark's result is a BIGINT. A larger double has no fraction.
     **{

@@ -12,7 +12,7 @@ from sqlglot.schema import MappingSchema
 from starlode.warehouse.connection import Connection
 from starlode.warehouse.expressions import DIALECT
 from starlode.warehouse.spark.inputs import Input, with_inputs
-from starlode.warehouse.spark.types import UntranslatableError, quoted
+from starlode.warehouse.spark.types import UntranslatableError, folded, quoted
 from starlode.warehouse.spark.values import Columns, Scope, Value, Values
 
 _CLAUSES = {"expressions", "distinct", "from_", "joins", "where", "group", "having", "windows", "qualify"}
@@ -60,6 +60,9 @@ def _spelt_out(query: exp.Query, inputs: Mapping[str, Input]) -> exp.Query:
         if (group := node.args.get("group")) and group.args.get("all"):
             keys = [value.unalias().copy() for value in node.selects if _is_key(value)]
             node.set("group", exp.Group(expressions=keys) if keys else None)
+    for ordered in list(query.find_all(exp.Ordered)):
+        if isinstance(ordered.this, exp.Var) and ordered.name.upper() == "ALL":
+            _order_by_all(ordered)
     for union in reversed(list(query.find_all(exp.Union))):
         if union.args.pop("by_name", None):
             _align(union)
@@ -73,12 +76,23 @@ def _named(value: exp.Expr, number: int) -> exp.Expr:
 
 
 def _inline_windows(node: exp.Select) -> None:
-    named = {window.name: window for window in node.args.pop("windows", None) or ()}
-    for window in node.find_all(exp.Window) if named else ():
-        if base := named.get(window.alias):
+    """A named window may build on an earlier one, so those are completed first."""
+    named = {folded(window.name): window for window in node.args.pop("windows", None) or ()}
+    if not named:
+        return
+    used = [window for window in node.find_all(exp.Window) if window.parent_select is node]
+    for window in [*named.values(), *used]:
+        if base := named.get(folded(window.alias)):
             window.set("alias", None)
             for key in ("partition_by", "order", "spec"):
                 window.set(key, window.args.get(key) or base.copy().args.get(key))
+
+
+def _order_by_all(ordered: exp.Ordered) -> None:
+    order, query = ordered.parent, ordered.find_ancestor(exp.Query)
+    assert order is not None and query is not None
+    columns = (exp.column(name) for name in query.named_selects)
+    order.set("expressions", [exp.Ordered(**ordered.args | {"this": column}) for column in columns])
 
 
 def _is_key(value: exp.Expr) -> bool:
@@ -155,7 +169,7 @@ class _Queries:
         else:
             sql, columns = (
                 node.name,
-                {name.lower(): kind for name, kind in self._inputs[node.name].columns.items()},
+                {folded(name): kind for name, kind in self._inputs[node.name].columns.items()},
             )
         scope[node.alias] = columns
         return f"{keyword} {sql} AS {quoted(node.alias)}"
@@ -176,14 +190,11 @@ class _Queries:
     def _last_clauses(self, node: exp.Query, values: Values) -> str:
         clauses = []
         if order := node.args.get("order"):
-            first = order.expressions[0]
-            is_all = isinstance(first.this, exp.Var) and first.name.upper() == "ALL"
-            every = (exp.Ordered(**first.args | {"this": exp.column(name)}) for name in node.named_selects)
-            clauses.append(
-                f"ORDER BY {', '.join(map(values.ordered, every if is_all else order.expressions))}"
-            )
+            clauses.append(f"ORDER BY {', '.join(map(values.ordered, order.expressions))}")
         for key in ("limit", "offset"):
             if count := node.args.get(key):
+                if count.args.get("limit_options") or not count.expression:
+                    raise UntranslatableError(count.sql(DIALECT).strip())
                 clauses.append(f"{key.upper()} CAST({values.of(count.expression).sql} AS INT)")
         return " ".join(clauses)
 

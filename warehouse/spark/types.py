@@ -30,7 +30,10 @@ EXACT = {*WHOLE, "decimal"}
 FLOATING = {"float", "double"}
 NUMBERS = EXACT | FLOATING
 TEXT = {"varchar", "enum"}
-MOMENTS = {"date", "timestamp", "timestamp_ns", "timestamp with time zone", "timestamptz_ns"}
+_INSTANTS = {"timestamp with time zone", "timestamptz_ns"}
+MOMENTS = {"date", "timestamp", "timestamp_ns", *_INSTANTS}
+
+_HOURS_24 = "make_interval(0, 0, 0, 0, 24)"  # Spark takes INTERVAL 24 HOURS for a day of the calendar
 
 # The spellings that both engines read alike. They differ on '1.5' as an integer and '2024' as a date.
 _DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
@@ -72,6 +75,11 @@ def quoted(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 
+def folded(name: str) -> str:
+    """As DuckDB and sqlglot compare names: they ignore the case of ASCII letters only."""
+    return name.encode().lower().decode()
+
+
 def parts(kind: Type) -> dict[str, Type]:
     """The fields of a struct, or the `child` of a list."""
     return {name: part for name, part in kind.children if isinstance(part, Type)}
@@ -80,8 +88,10 @@ def parts(kind: Type) -> dict[str, Type]:
 def cast(sql: str, source: Type, target: Type) -> str | None:
     """Spark's SQL for a value in another type, or None if it has none with DuckDB's meaning."""
     old, new = source.id, target.id
-    if source == target or {old, new} <= TEXT or (old, new) == ("uuid", "varchar"):
+    if source == target or (old in ("enum", "uuid") and new == "varchar"):
         return sql
+    if new == "enum":  # Spark would order its values as text
+        return None
     if old in TEXT and new in _SPELLINGS:
         refusal = f"raise_error(concat('Spark cannot read the text ', {sql}, ' as {target}'))"
         sql = f"if({sql} NOT RLIKE '^{_SPELLINGS[new]}$', {refusal}, {sql})"
@@ -96,6 +106,11 @@ def cast(sql: str, source: Type, target: Type) -> str | None:
     elif old == "double" and new == "decimal":  # DuckDB scales first: 1.005 is 1.00, where Spark has 1.01
         scale = _digits(target)[1]
         sql = f"CAST(round({sql} * 1e{scale}) AS DECIMAL(38,0)) * 1e-{scale}BD"
+    elif old in MOMENTS - _INSTANTS and new in _INSTANTS:
+        # Of an hour that the clocks repeat, DuckDB means the second and Spark the first.
+        clock = f"CAST({sql} AS TIMESTAMP_NTZ)"
+        later = f"CAST({clock} + {_HOURS_24} AS TIMESTAMP) - {_HOURS_24}"
+        sql = f"if(CAST({later} AS TIMESTAMP_NTZ) = {clock}, {later}, CAST({clock} AS TIMESTAMP))"
     elif not _is_plain(old, new):
         return None
     return f"CAST({sql} AS {spark_type(target)})"

@@ -29,6 +29,7 @@ Columns = dict[str, Type]
 Scope = Mapping[str, Columns]  # by table; under "" are the SELECT's own outputs
 
 _NOT_CONSTANT = (exp.Column, exp.Star, exp.AggFunc, exp.Window, exp.Query, exp.Explode)
+_NOT_VALUES = (exp.Any, exp.All, exp.Columns)
 _MAY_VARY = (exp.Rand, exp.Uuid, exp.Anonymous)
 _VARIADIC = {exp.Coalesce: "coalesce", exp.Greatest: "greatest", exp.Least: "least"}
 
@@ -50,7 +51,7 @@ class Values:
 
     def of(self, node: exp.Expr) -> Value:
         if node not in self._known:
-            is_constant = not node.find(*_NOT_CONSTANT, *_MAY_VARY)
+            is_constant = not node.find(*_NOT_CONSTANT, *_NOT_VALUES, *_MAY_VARY)
             self._known[node] = self._constant(node.sql(DIALECT)) if is_constant else self._computed(node)
         return self._known[node]
 
