@@ -26,7 +26,7 @@ _STANDARD_TYPES = {
 
 
 def parquet_parts(workspace: Workspace, paths: Mapping[int, Path], labels: Sequence[str]) -> dict[int, Part]:
-    """Only files with the same schema share a scan: DuckDB would cast the others to the first one's types."""
+    """Only files with the same schema share a scan, which reads them all in the first one's types."""
     if not paths:
         return {}
     try:
@@ -46,7 +46,7 @@ def parquet_parts(workspace: Workspace, paths: Mapping[int, Path], labels: Seque
             # By position, a column that is called file_index cannot hide DuckDB's own.
             alias = f" AS scanned({', '.join(f'f{at}' for at in range(len(columns)))})"
             fields = _fields({name: type_ for name, type_, *_ in columns})
-            scans[schema] = Scan("read_parquet", _OPTIONS, fields, alias=alias)
+            scans[schema] = Scan("read_parquet", _OPTIONS, fields, alias=alias, schema=schema)
     return {index: Part(path, scans[schemas[str(path)]], "Parquet") for index, path in paths.items()}
 
 

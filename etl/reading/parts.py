@@ -39,6 +39,7 @@ class Scan:
     fields: tuple[Field, ...]
     shared: str = "*"  # what the fields select from, computed once for a row
     alias: str = ""  # names the columns by position
+    schema: str = ""  # as the files store it, since several of their types make the same field
     handmade: bool = False  # laid out for people, so it may hold empty rows, totals and repeated headers
     filled: str = "false"  # then: a quick test that most rows pass, and no empty one
     grid: Grid | None = None  # for a delimited file that is read in place, and has a field for each cell

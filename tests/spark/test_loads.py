@@ -317,6 +317,19 @@ AMOUNTS = """
 """
 
 
+def test_files_that_store_a_column_differently_are_each_read_in_their_own_way(twins):
+    model = """
+        sources: {raw: raw/*.parquet}
+        dimensions: {date: {type: date}}
+        facts: {sales: {source: raw, dimensions: {date: at}, measures: {amount: sum(n)}}}
+    """
+    twins.write("starlode.yaml", model)
+    for name, unit, n in [("1", "ns", pa.array([1], pa.int8())), ("2", "ms", pa.array([2**40]))]:
+        at = pa.array([dt.datetime(2024, 5, int(name))], pa.timestamp(unit))
+        twins.write(f"raw/{name}.parquet", pa.table({"n": n, "at": at}))
+    assert twins.load().facts[0].rows == 2
+
+
 def test_a_job_that_fails_names_the_model_and_leaves_nothing(twins):
     twins.write("starlode.yaml", AMOUNTS.format(suffix="parquet", value="n * n"))
     twins.write("rows.parquet", pa.table({"n": [1, 2**62]}))

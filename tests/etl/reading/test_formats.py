@@ -264,6 +264,11 @@ def test_parquet_files_of_differing_types_lose_nothing(read):
     assert result.rows == [(1, "7"), (Decimal("2.5"), "007")]
 
 
+def test_a_later_parquet_file_may_hold_wider_numbers(read):
+    result = read(parquet(x=pa.array([1], pa.int8())), parquet(x=[2**40]), suffix=".parquet")
+    assert result.rows == [(1,), (2**40,)]
+
+
 def test_a_parquet_column_may_have_any_name(read):
     content = parquet(file_index=[1], _part=[1], _file=[7], rowid=[9])
     result = read(content, content, suffix=".parquet")
