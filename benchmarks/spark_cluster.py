@@ -39,6 +39,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         rows = _trials(context, Path(name), lines)
         _check_loopback()
+    context.stop()
     print(table(["job", "killed in stage", "tasks lost", "rows", "equal to DuckDB's"], rows))
     if any(row[-1] == "NO" for row in rows):
         sys.exit("A result differs from DuckDB's.")
