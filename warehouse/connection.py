@@ -69,9 +69,13 @@ def bytes_in(text: str, setting: str) -> int:
 
 
 def reason(error: duckdb.Error) -> str:
-    """DuckDB's explanation of `error`, without the excerpt of a statement that the user never wrote."""
+    """DuckDB's explanation of `error`, without the excerpt of a statement that the user never wrote.
+
+    Nor does it list a function's overloads, which for `*` run to a thousand characters.
+    """
     explanation = str(error).partition("\n\nLINE ")[0]
-    return " ".join(explanation.partition(" Error: ")[2].split() or explanation.split())
+    words = explanation.partition(" Error: ")[2].split() or explanation.split()
+    return " ".join(words).partition(" Candidate functions:")[0]
 
 
 @contextmanager

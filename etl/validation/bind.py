@@ -207,7 +207,7 @@ class Binder:
         self, place: Place, error: duckdb.Error, source: str, columns: Iterable[str], text: str | None = None
     ) -> None:
         """Put DuckDB's refusal of a value (`text`) or of a query in the model's terms."""
-        explanation, hint = reason(error).partition(" Candidate functions")[0], None
+        explanation, hint = reason(error), None
         if unknown := _UNKNOWN_COLUMN.search(explanation):
             name = text if text and re.fullmatch(r"[\w-]+", text) else unknown[1]
             message = f"{source} {'has no column' if text else 'names an unknown column,'} {name!r}."

@@ -113,8 +113,7 @@ def as_sql_error(error: Exception) -> SqlError:
     if state == State.DIVISION_BY_ZERO:
         return SqlError(state, "division by zero")
     if isinstance(error, duckdb.Error) or (state and isinstance(error, OSError)):
-        explanation = reason(duckdb.Error(str(error))).partition(" Candidate functions:")[0]
-        explanation, _, nearest = explanation.partition(" Candidate bindings:")
+        explanation, _, nearest = reason(duckdb.Error(str(error))).partition(" Candidate bindings:")
         names = re.findall(r'"[^"]+"', nearest)
         guess = f"Perhaps you meant the column {names[0]}." if names else None
         return SqlError(state or State.DATA_EXCEPTION, explanation, hint=guess)

@@ -188,3 +188,8 @@ def test_a_fact_is_not_hashed_on_whichever_side_of_a_join_it_stands(tmp_path, so
         step = step["children"][0]  # the side that is streamed
     assert "revenue" in str(step["extra_info"])
     assert wh.sql("SELECT count(*) FROM dim_date").rows() == [(1000,)]
+
+
+def test_an_operand_of_the_wrong_type_gets_no_list_of_overloads(wh):
+    with pytest.raises(starlode.UsageError, match=r"BOOLEAN.*type casts\.$"):
+        wh.sql("SELECT true * 2")
