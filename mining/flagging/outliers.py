@@ -35,7 +35,7 @@ def outliers(
     method: str | None = None,
     threshold: float | None = None,
     top: int | None = None,
-    seed: int = 0,
+    seed: int | None = None,
 ) -> Analysis:
     """The rows that score above `threshold`, the most unusual first.
 
@@ -47,10 +47,15 @@ def outliers(
         threshold: By default 3.5 or, among many values, what chance would seldom reach; 1.5 for `iqr`,
             and 0.75 for `forest`.
         top: Only so many.
+        seed: Of the forest; by default 0.
     """
     check_choice("--method", method, METHODS)
     check_positive(top=top)
-    check_seed(seed)
+    check_seed(seed or 0)
+    if seed is not None and method != "forest":
+        raise UsageError(
+            "Only a forest makes random choices.", hint="Add --method forest.", location="--seed"
+        )
     if threshold is not None and not 0 < threshold < math.inf:
         raise UsageError(f"{threshold} is not a number above 0.", location="--threshold")
     names, levels = texts(features), texts(by)
@@ -67,7 +72,7 @@ def outliers(
         if method == "margins":
             sample, scores = _of_cells(sample, levels, space.axis(levels), threshold)
         elif method == "forest":
-            scores = by_forest(sample.features, threshold, seed)
+            scores = by_forest(sample.features, threshold, seed or 0)
         else:
             scores = (by_quartiles if method == "iqr" else by_z_score)(sample.features, threshold)
         flagged = np.flatnonzero(scores.values > scores.threshold)

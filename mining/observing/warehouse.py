@@ -90,6 +90,8 @@ class CubeSpace:
         self, measures: Sequence[str], by: Sequence[str], cut: Slice, split: Split | None = None
     ) -> Cells:
         bound = self._cube.bind(Query(measures=tuple(measures), by=tuple(by), where=cut.where))
+        if self._fact and self._fact not in bound.facts:
+            raise UsageError(f"None of the measures is of the fact {self._fact}.", hint="Leave out --fact.")
         parts = tuple(part for measure in bound.measures for part in (split(measure) if split else [measure]))
         conditions = (*bound.conditions, *self._bind(bound.facts, Slice(without=cut.without)))
         planned = self._cube.plan_bound(msgspec.structs.replace(bound, measures=parts, conditions=conditions))

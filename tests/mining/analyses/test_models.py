@@ -206,3 +206,8 @@ def test_a_cell_that_is_empty_by_chance_is_no_outlier():
     lines["sold"] = 1.2**lines.shop
     assert len(lines.groupby(["shop", "week"])) < 40 * 50 - 20
     assert mining.outliers(lines, "sold", by=["shop", "week"]).rows() == []
+
+
+def test_a_seed_is_refused_where_nothing_is_random():
+    with pytest.raises(UsageError, match="Only a forest"):
+        mining.outliers(noise(0), seed=1)

@@ -115,3 +115,12 @@ def test_why_keeps_the_rest_of_a_slice_and_takes_an_open_range(wh):
         wh.mine.forecast("revenue", where="date=2024-01,2024-03")
     with pytest.raises(UsageError, match=r"date\.year is the time"):
         wh.mine.forecast("revenue", by="date.year")
+
+
+def test_a_fact_that_has_none_of_the_measures_is_refused(wh):
+    visits = "  visits: {source: lines, dimensions: {customer: who}, measures: {visit_count: count(*)}}\n"
+    (wh.project / "starlode.yaml").write_text(MODEL.replace("aggregates:", visits + "aggregates:"))
+    wh.load()
+    assert wh.mine.profile("revenue", "visit_count", by="customer", fact="visits").rows()
+    with pytest.raises(UsageError, match="None of the measures is of the fact visits"):
+        wh.mine.profile("revenue", by="customer", fact="visits")
