@@ -23,7 +23,7 @@ from starlode.etl.intake.survey import stamp_of
 from starlode.etl.reading import Reader
 from starlode.etl.rejects import Rejects
 from starlode.etl.run import Options, Run
-from starlode.etl.state import LoadState, SourceQuery
+from starlode.etl.state import LoadState, SourceQuery, SourceState
 from starlode.etl.summary import Summary, TableSummary
 from starlode.etl.validation.bind import Binder, problems_of
 from starlode.etl.validation.glance import glance
@@ -173,6 +173,7 @@ def _outcome(run: Run, dimensions: list[TableSummary], facts: list[TableSummary]
         or any(table != run.stored(name) for name, table in run.tables.items())
         or state.dimensions != run.before.dimensions
         or _contents(state) - _contents(run.before)
+        or any(_has_rotated(run.before.sources.get(name), now) for name, now in state.sources.items())
     )
     summary = Summary(
         snapshot=run.draft.id if changed and not run.options.dry_run else run.draft.id - 1,
@@ -190,3 +191,9 @@ def _contents(state: LoadState) -> set[tuple[str, int, str]]:
     """A file whose new content changes no row is still worth a snapshot, or it would be read every night."""
     files = ((name, file) for name, source in state.sources.items() for file in source.files.values())
     return {(name, file.series, file.digest) for name, file in files if file.series is not None}
+
+
+def _has_rotated(before: SourceState | None, now: SourceState) -> bool:
+    """Worth a snapshot even without a new row, since a file can be followed only while it is there."""
+    files = before.files.items() if before else ()
+    return any(file.series not in (None, now.files.get(name, file).series) for name, file in files)

@@ -28,7 +28,9 @@ def renamings(
     exact = {file.digest for file in now.values()}
     growing = [name for name, file in vacated.items() if name in now and file.digest not in exact]
     growing = sorted(growing, key=lambda name: vacated[name].stamp[1], reverse=True)[:_GROWING]
-    heirs = deque(name for name in now if name not in owners or (overwriting and name in vacated))
+    # Any export begins as a bare header does, so a file that seems to have grown may be an heir too.
+    changed = {name for name, file in owners.items() if name in now and now[name].digest != file.digest}
+    heirs = deque(name for name in now if name not in owners or (overwriting and name in changed))
     while heirs:
         heir = heirs.popleft()
         formers = by_digest.get(now[heir].digest) or growing
@@ -37,6 +39,14 @@ def renamings(
             yield heir, former
             if former in now and not overwriting:
                 heirs.append(former)
+
+
+def displaced(before: Mapping[str, KnownFile], now: Mapping[str, KnownFile]) -> Iterator[str]:
+    """The names onto which a known file has been moved, even one without rows. Moving keeps a file's time."""
+    known = {(file.digest, file.stamp[1]) for file in before.values()}
+    for name, file in now.items():
+        if name in before and before[name].digest != file.digest and (file.digest, file.stamp[1]) in known:
+            yield name
 
 
 def rotations(moves: Mapping[str, str], present: Collection[str]) -> set[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from starlode.etl.intake.renamings import renamings, rotations
+from starlode.etl.intake.renamings import displaced, renamings, rotations
 from starlode.etl.intake.returns import Twin, is_named_as_a_copy
 from starlode.etl.intake.uses import feeds_a_fact, replaces_rows
 from starlode.etl.run import Run
@@ -85,12 +85,19 @@ class Survey:
                 del moves[heir]
         moved = {heir: self.known.pop(former) for heir, former in moves.items()}
         for heir, file in moved.items():
-            if heir in self.known and self.known[heir].series is not None:
-                self.known[f"{heir} before load {run.draft.id}"] = self.known[heir]
+            self._retire(heir)
             self.known[heir] = file
+        for name in displaced(self._before, self._now) if overwriting else ():
+            if name not in moves and not self._begins_as(name, self._before[name]):
+                self._retire(name)
         self._note(
             [f"{heir} (as {former})" for heir, former in moves.items()], "loaded already under another name"
         )
+
+    def _retire(self, name: str) -> None:
+        """Free a name, leaving its rows to a file that is gone."""
+        if (file := self.known.pop(name, None)) and file.series is not None:
+            self.known[f"{name} before load {self._run.draft.id}"] = file
 
     def _choose(self, reread: bool) -> None:
         run = self._run

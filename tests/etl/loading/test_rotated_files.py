@@ -58,3 +58,33 @@ def test_a_file_may_be_copied_aside_before_it_is_overwritten_but_two_may_not_swa
     assert project.load().updated == 1
     export(3, previous=12, current=11)
     assert "If the values have gone back" in project.refused()
+
+
+def test_the_bare_headers_of_quiet_nights_are_rotated_like_any_file(project):
+    project.model("""
+        sources: {lines: in/*.csv}
+        facts:
+          sales: {source: lines, measures: {amount: sum(amount)}}
+    """)
+    nights = [[1], [], [2], [3], [], [], [4]]
+    for night, amounts in enumerate(nights):
+        for number in range(min(night, 2), 0, -1):
+            (project.folder / f"in/{number}.csv").replace(project.folder / f"in/{number + 1}.csv")
+        project.write("in/1.csv", "id,amount", *(f"{n},{n}" for n in amounts))
+        os.utime(project.folder / "in/1.csv", (night, night))
+        if night >= 2:
+            project.load()
+    assert project.value("SELECT list_sort(list(amount)) FROM fact_sales") == [1, 2, 3, 4]
+
+
+def test_a_second_bare_header_is_no_value_that_has_gone_back(project):
+    project.model("""
+        sources: {lines: in/*.csv}
+        facts:
+          sales: {source: lines, key: upper(id), measures: {amount: sum(amount)}}
+    """)
+    project.write("in/1.csv", "id,amount")
+    project.write("in/2.csv", "id,amount", "a,5")
+    project.load()
+    project.write("in/3.csv", "id,amount")
+    assert not project.load().changed
