@@ -52,18 +52,14 @@ def read_stacked(
     batch = assemble(
         workspace, replace(request, pinned=own), [s.part for s in sheets], [s.label for s in sheets]
     )
-
-    def of_sheet(values: Sequence[object]) -> str:
-        return f"[{literals(values)}][{FILE} + 1]"
-
     if request.source.repeated_rows != "keep" and any(type_ in TIMES for type_ in batch.columns.values()):
         _refuse_repeats(batch, sheets)
     place = (
-        f"{of_sheet([sheet.file for sheet in sheets])} AS {FILE}, "
-        f"{ROW} + {of_sheet([sheet.position * _SHEET_ROWS for sheet in sheets])} AS {ROW}"
+        f"{_of_sheet([sheet.file for sheet in sheets])} AS {FILE}, "
+        f"{ROW} + {_of_sheet([sheet.position * _SHEET_ROWS for sheet in sheets])} AS {ROW}"
     )
     added = [] if SHEET in map(key, request.source.drop) else [Column(SHEET, TEXT)]
-    names = [f"{of_sheet([sheet.name for sheet in sheets])} AS {column.name}" for column in added]
+    names = [f"{_of_sheet([sheet.name for sheet in sheets])} AS {column.name}" for column in added]
     files = []
     for file in range(len(paths)):
         read = [found for sheet, found in zip(sheets, batch.files, strict=True) if sheet.file == file]
@@ -80,6 +76,11 @@ def read_stacked(
     )
 
 
+def _of_sheet(values: Sequence[object]) -> str:
+    """SQL for the one of `values` that stands at the position of a row's sheet."""
+    return f"[{literals(values)}][{FILE} + 1]"
+
+
 def _refuse_strangers(sheets: Sequence[_Sheet]) -> None:
     for sheet in sheets:
         if is_total_label(sheet.name):
@@ -94,14 +95,15 @@ def _refuse_strangers(sheets: Sequence[_Sheet]) -> None:
 
 def _refuse_repeats(batch: Batch, sheets: Sequence[_Sheet]) -> None:
     """A copy of a month, or a quarter put together from three, would count its rows twice."""
-    first = f"min({FILE}) OVER (PARTITION BY {identifiers(batch.columns)})"
-    for later, earlier in batch.workspace.rows(
+    workbook = _of_sheet([sheet.file for sheet in sheets])  # a load compares whole files by its own rules
+    first = f"min({FILE}) OVER (PARTITION BY {workbook}, {identifiers(batch.columns)})"
+    if repeats := batch.workspace.rows(
         f"SELECT own, min(first) FROM (SELECT {FILE} AS own, {first} AS first FROM {batch.relation}) "
         "GROUP BY own HAVING 2 * count(*) FILTER (first < own) > count(*) ORDER BY own"
     ):
-        if sheets[later].file == sheets[earlier].file:  # a load compares whole files by its own rules
-            raise DataError(
-                f"Most rows of this sheet are also in earlier ones, such as {sheets[earlier].name!r}.",
-                hint=f"{_SKIP} If they do count again, set `repeated_rows: keep`.",
-                location=sheets[later].label,
-            )
+        later, earlier = repeats[0]
+        raise DataError(
+            f"Most rows of this sheet are also in earlier ones, such as {sheets[earlier].name!r}.",
+            hint=f"{_SKIP} If they do count again, set `repeated_rows: keep`.",
+            location=sheets[later].label,
+        )

@@ -228,7 +228,7 @@ def _select(
         value = value_of(field, slot, source) if field else "NULL"
         if field and slot.sql in plain:
             value = value if converted else plain[slot.sql].convert(value, slot)
-        elif field and field.type is None:
+        elif field and field.type in (None, TEXT):
             value = composed(value)
         values.append(value)
     file = str(min(parts))

@@ -62,6 +62,14 @@ def test_a_later_sheet_that_does_not_belong_stops_the_load(drafted, tmp_path, na
     assert message in str(stopped.value).replace(",", "")
 
 
+def test_a_copied_sheet_is_noticed_although_another_workbook_has_its_rows_too(drafted, tmp_path):
+    model = tmp_path / "starlode.yaml"
+    model.write_text(model.read_text().replace("path: sales.xlsx", "path: sales*.xlsx"))
+    write(tmp_path / "sales_new.xlsx", SHEETS | {"Jan (2)": month(1)})
+    with pytest.raises(starlode.DataError, match="Most rows of this sheet"):
+        starlode.open(tmp_path).load()
+
+
 @pytest.mark.parametrize(
     ("names", "found"),
     [

@@ -5,6 +5,7 @@ import datetime as dt
 import io
 from decimal import Decimal
 
+import pyarrow
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -320,6 +321,12 @@ def test_a_rarer_encoding_is_asked_for(read, names, encoding):
 def test_an_accent_in_one_character_or_two_is_the_same(read):
     result = read("id,caf\u00e9\n1,K\u00f6ln\n", "id,cafe\u0301\n2,Ko\u0308ln\n")
     assert (list(result.types), result.rows) == (["id", "café"], [(1, "Köln"), (2, "Köln")])
+
+
+def test_an_accent_in_a_typed_table_matches_one_in_a_text_file(read, reader, fetched):
+    city = "Ko\u0308ln"
+    table = fetched(reader(python=True).read_frame(pyarrow.table({"x": [city]})))
+    assert table.column() == read(f"id,x\n1,{city}\n").column()
 
 
 def test_one_stray_byte_does_not_garble_a_file_of_utf8(read):
