@@ -12,6 +12,7 @@ from starlode.etl.drafting.table import Column, Table
 from starlode.warehouse.quoting import literal
 
 _MOST_CURRENCIES = 20
+_SHORT_NAMES = ("cur", "curr")  # beside other words, these mean "current"
 
 
 def currency_columns(table: Table) -> list[Column]:
@@ -19,9 +20,8 @@ def currency_columns(table: Table) -> list[Column]:
     found = [
         column
         for column in table.columns.values()
-        if known.CURRENCY.among(about := subject(column.own_name))
+        if _is_named_for_currency(column)
         and 0 < column.values.distinct <= 300
-        and (column.values.is_text or (column.values.whole and len(about) == 1))
         and kind_of(column.own_name, column.values) not in (Kind.DATE, Kind.DETAIL)
     ]
     return sorted(found, key=lambda column: column.values.length or 1_000)
@@ -29,7 +29,8 @@ def currency_columns(table: Table) -> list[Column]:
 
 def split_by_currency(fact: Fact, table: Table, tables: Mapping[str, Table]) -> None:
     """Replace each measure of money in `fact`, whose rows are those of `table`, by one for each currency."""
-    columns = [column for column in currency_columns(table) if column.values.distinct > 1]
+    candidates = currency_columns(table)
+    columns = [column for column in candidates if column.values.distinct > 1]
     if columns and _is_converted(table, columns[0]):
         fact.comments.append(
             f"Prices are the same whatever the {columns[0].name}, so amounts are taken to be in one currency."
@@ -39,8 +40,10 @@ def split_by_currency(fact: Fact, table: Table, tables: Mapping[str, Table]) -> 
     conditions = {column: _conditions(table, column, tables) for column in columns}
     for measure in fact.measures:
         money = [column for column in measure.columns if _is_money(column)]
-        currency = max(columns, key=lambda c: _shared_words(c, money), default=None)
-        if not money or not currency or _names_its_currency(money, conditions[currency]):
+        currency = max(candidates, key=lambda c: _fit(c, money), default=None)
+        if not (money and currency and currency in columns) or _names_its_currency(
+            money, conditions[currency]
+        ):
             measures.append(measure)
             continue
         for word, condition in conditions[currency].items():
@@ -56,13 +59,22 @@ def split_by_currency(fact: Fact, table: Table, tables: Mapping[str, Table]) -> 
     fact.measures = measures
 
 
+def _is_named_for_currency(column: Column) -> bool:
+    about = subject(column.own_name)
+    if column.values.is_text:
+        return known.CURRENCY.among(about) or " ".join(about) in _SHORT_NAMES
+    return bool(column.values.whole) and len(about) == 1 and known.CURRENCY.among(about)
+
+
 def _is_money(column: Column) -> bool:
     """By its own name and values, since a price that repeats is later treated as a rate."""
     return Kind.QUANTITY is not column.kind and kind_of(column.own_name, column.values) is not Kind.RATE
 
 
-def _shared_words(currency: Column, money: Sequence[Column]) -> int:
-    return len(set(currency.terms) & {term for column in money for term in column.terms})
+def _fit(currency: Column, money: Sequence[Column]) -> tuple[int, bool, int]:
+    """`fee` goes with `fee_currency`, even one that never varies, and `amount` with the plain `currency`."""
+    shared = set(currency.terms) & {term for column in money for term in column.terms}
+    return len(shared), currency.values.distinct > 1, -len(subject(currency.own_name))
 
 
 def _names_its_currency(money: Sequence[Column], conditions: Mapping[str, str]) -> bool:

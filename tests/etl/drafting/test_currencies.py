@@ -2,6 +2,8 @@
 
 from decimal import Decimal
 
+import pytest
+
 from tests.etl.drafting.projects import draft_tables
 
 
@@ -28,6 +30,21 @@ def test_no_measure_adds_one_currency_to_another(tmp_path):
         "quantity": 10,
         "amount_eur": 15,
         "row_count": 5,
+    }
+
+
+@pytest.mark.parametrize("fee_currencies", [["CHF"] * 3, ["CHF", "CHF", "SEK"]])
+def test_each_amount_goes_with_its_own_currency(tmp_path, fee_currencies):
+    rows = [
+        {"fee_currency": fee_currency, "fee": n + 0.25, "curr": code, "amount": 10**n}
+        for n, (fee_currency, code) in enumerate(zip(fee_currencies, ["USD", "EUR", "USD"], strict=True))
+    ]
+    fees = {"fee_chf", "fee_sek"} if "SEK" in fee_currencies else {"fee"}
+    assert set(draft_tables(tmp_path, payments=rows).measures) == {
+        "amount_usd",
+        "amount_eur",
+        *fees,
+        "row_count",
     }
 
 
