@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from starlode.etl.lineage import ROWS
 from starlode.etl.reading.assemble import Request, assemble
 from starlode.etl.reading.batch import FILE, ROW, Batch, FileReading
 from starlode.etl.reading.cells import is_total_label
@@ -54,9 +55,10 @@ def read_stacked(
     )
     if request.source.repeated_rows != "keep" and any(type_ in TIMES for type_ in batch.columns.values()):
         _refuse_repeats(batch, sheets)
+    step = min(_SHEET_ROWS, ROWS // (max(sheet.position for sheet in sheets) + 1))  # to fit in a row's id
     place = (
         f"{_of_sheet([sheet.file for sheet in sheets])} AS {FILE}, "
-        f"{ROW} + {_of_sheet([sheet.position * _SHEET_ROWS for sheet in sheets])} AS {ROW}"
+        f"{ROW} + {_of_sheet([sheet.position * step for sheet in sheets])} AS {ROW}"
     )
     added = [] if SHEET in map(key, request.source.drop) else [Column(SHEET, TEXT)]
     names = [f"{_of_sheet([sheet.name for sheet in sheets])} AS {column.name}" for column in added]

@@ -5,6 +5,7 @@ import xlsxwriter
 
 import starlode
 from starlode.etl.drafting.sheets import sheet_series
+from starlode.etl.reading import stacks
 from tests.etl.drafting.projects import draft
 
 
@@ -60,6 +61,13 @@ def test_a_later_sheet_that_does_not_belong_stops_the_load(drafted, tmp_path, na
     with pytest.raises(starlode.DataError) as stopped:
         drafted.warehouse.load()
     assert message in str(stopped.value).replace(",", "")
+
+
+def test_the_rows_of_very_many_sheets_keep_numbers_that_fit_in_an_id(drafted, monkeypatch):
+    monkeypatch.setattr(stacks, "ROWS", 400)
+    drafted.warehouse.load()
+    [row] = drafted.warehouse.drill_through("sales", where="date=2024-02-01", source=True).rows()
+    assert row[:2] == ("sales.xlsx", 204)
 
 
 def test_a_copied_sheet_is_noticed_although_another_workbook_has_its_rows_too(drafted, tmp_path):
