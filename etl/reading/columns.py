@@ -32,6 +32,7 @@ class Slot:
     computed: bool  # the model calculates with it, so it cannot be text
     nameless: bool
     guessed: bool = False  # text that was converted as it was staged
+    rare: bool = False
 
     @property
     def present(self) -> str:
@@ -51,6 +52,7 @@ def match_columns(
     optional = set(map(key, source.optional_columns))
     old = {key(column.name): column for column in pinned.columns if key(column.name) not in dropped}
     names = {name: column.name for name, column in old.items()}
+    rare = {name for name, column in old.items() if column.rare}
     found: dict[str, list[Field]] = {}
     notes: list[str] = []
     scans: dict[int, tuple[Sequence[Field], str]] = {}
@@ -60,13 +62,16 @@ def match_columns(
     for fields, label in scans.values():
         own = {key(field.name): field for field in fields}
         lacking = [name for name in names.keys() - own.keys() - optional if not _is_nameless(name, found)]
+        if needed := [names[name] for name in names if name in lacking and name not in rare]:
+            raise _vanished(needed, fields, names, label)
         if lacking:
-            raise _vanished([names[name] for name in names if name in lacking], fields, names, label)
+            notes.append(f"No record of {label} has {', '.join(sorted(repr(names[n]) for n in lacking))}.")
         is_later = bool(names)
         for name, field in own.items():
             found.setdefault(name, []).append(field)
             if name not in names and name not in dropped:
                 names[name] = field.name
+                rare.update([name] if field.rare else [])
                 if is_later and not field.nameless:
                     notes.append(
                         f"The column {field.name!r} is new in {label}. Earlier rows have no value in it."
@@ -86,6 +91,7 @@ def match_columns(
             declared.get(name) or _implied_type(found.get(name, ())),
             computed=name in computed,
             nameless=name not in old and all(field.nameless for field in found[name]),
+            rare=name in rare,
         )
         for position, (name, written) in enumerate(names.items())
     ]

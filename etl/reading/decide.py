@@ -193,6 +193,7 @@ def _reconcile(staged: Staged, slot: Slot, found: Conversion) -> Conversion:
     if column.codes:
         whole = rf"regexp_replace({value}, '^(-?[0-9]+)\.0$', '\1')"
         value = f"CASE WHEN suffix({value}, '.0') THEN {whole} ELSE {value} END"
+    column = structs.replace(column, rare=slot.rare)
     return replace(found, column=column, sql=f"CAST({value} AS {column.type})")
 
 

@@ -59,7 +59,7 @@ def json_parts(
     texts = workspace.rows(f"{_objects(list(records.values()))} LIMIT {_FIRST_RECORDS}")
     first = [dict(_leaves(json.loads(text, parse_int=str, parse_float=str), ())) for (text,) in texts]
     columns = _columns(structure, first)
-    scan = _scan(columns)
+    scan = _scan(columns, first)
     head = [[str(record.get(spellings[0]) or "") for spellings in columns] for record in first]
     return {index: Part(path, scan, hows[index], head=head) for index, path in records.items()}
 
@@ -157,7 +157,7 @@ def _columns(structure: dict[str, Any], first: Sequence[Mapping[_Keys, Any]]) ->
     return list(columns.values())
 
 
-def _scan(columns: Sequence[Sequence[_Keys]]) -> Scan:
+def _scan(columns: Sequence[Sequence[_Keys]], first: Sequence[Mapping[_Keys, Any]]) -> Scan:
     """Each record is parsed once, into a list of its values."""
     pointers: list[str] = []
     fields = []
@@ -166,7 +166,8 @@ def _scan(columns: Sequence[Sequence[_Keys]]) -> Scan:
     ):
         values = [f"_values[{at}]" for at, _ in enumerate(spellings, len(pointers) + 1)]
         pointers += map(_pointer, spellings)
-        fields.append(Field(name, f"nullif(coalesce({', '.join(values)}), '')"))
+        filled = sum(record.get(leaf) not in (None, {}) for record in first for leaf in spellings)
+        fields.append(Field(name, f"nullif(coalesce({', '.join(values)}), '')", rare=2 * filled < len(first)))
     shared = f"json_extract_string(json, {literal(pointers)}) AS _values"
     return Scan("read_json_objects", _OPTIONS, tuple(fields), shared)
 

@@ -18,6 +18,7 @@ class Field:
     type: str | None = None  # None for text that may stand for values of any type
     nameless: bool = False  # such a column is left out unless it holds something
     exact: bool = False  # a database's decimals, which stay exact however they travel
+    rare: bool = False  # a key that most JSON records leave out, so that a whole file may
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True):
     day_first: bool | None = None  # where the dates were not ISO
     codes: bool = False  # text that is mostly whole numbers, in which 17850.0 is 17850
     padded: bool = False  # text that is padded with spaces throughout
+    rare: bool = False  # a later file may lack it: see `Field`
 
     @property
     def scale(self) -> int | None:

@@ -171,6 +171,17 @@ def test_late_json_values_of_another_shape_are_kept(read, usual, late, expected)
     assert {name: result.column(name)[60:] for name in expected} == expected
 
 
+def test_a_later_json_file_may_lack_a_rare_key_but_no_other(read):
+    plain = '{"a": 1, "b": 2}\n'
+    first = read(2 * plain + '{"a": 1, "b": 2, "coupon": {"off": 1.5}}', suffix=".jsonl")
+    second = read('{"a": 1, "b": 2, "coupon": null}', suffix=".jsonl", after=first)
+    third = read(plain, suffix=".jsonl", after=second)
+    assert third.rows == [(1, 2, None, None)]
+    assert "has 'coupon', 'coupon.off'" in third.notes
+    with pytest.raises(DataError, match="'b', which earlier rows have"):
+        read('{"a": 1}', suffix=".jsonl", after=third)
+
+
 def test_an_empty_json_export_after_a_load_has_no_rows(read):
     assert read("[]", suffix=".json", after=read('[{"a": 1}]', suffix=".json")).rows == []
 
