@@ -99,7 +99,7 @@ def _statistics(column: Column, rule: Fill, within: list[str]) -> list[tuple[obj
     values = f"SELECT {column.sql} AS x{groups} FROM ({column.rows.sql}) WHERE {known}"
     if rule.method == "mode":
         values = f"SELECT *, count(*) AS n FROM ({values}) GROUP BY ALL"
-        statistic = "CAST(first(x ORDER BY n DESC, x) AS VARCHAR)"
+        statistic = "CAST(arg_min(x, {'rarity': -n, 'value': x}) AS VARCHAR)"
     else:
         statistic = "avg(x)" if rule.method == "mean" else "median(x::DOUBLE)"
     found = column.rows.fetch(

@@ -330,6 +330,23 @@ def test_files_that_store_a_column_differently_are_each_read_in_their_own_way(tw
     assert twins.load().facts[0].rows == 2
 
 
+def test_cleaning_fits_the_same_fences_and_fillers(twins):
+    model = """
+        sources:
+          raw:
+            path: raw.parquet
+            clean: {columns: {n: {outliers: cap}, size: {fill: mode}}}
+        dimensions: {date: {type: date}}
+        facts: {sales: {source: raw, dimensions: {date: day}, attributes: [size], measures: {amount: sum(n)}}}
+    """
+    twins.write("starlode.yaml", model)
+    columns = {"day": [dt.date(2024, 5, 1)] * 5, "n": [1, 2, 3, 4, 99], "size": ["S", "S", "M", "M", None]}
+    twins.write("raw.parquet", pa.table(columns))
+    twins.load()
+    sizes = starlode.open(twins.folders[1]).query("amount", by="sales.size")
+    assert sizes.rows() == [("M", 14), ("S", 3)]
+
+
 def test_a_job_that_fails_names_the_model_and_leaves_nothing(twins):
     twins.write("starlode.yaml", AMOUNTS.format(suffix="parquet", value="n * n"))
     twins.write("rows.parquet", pa.table({"n": [1, 2**62]}))

@@ -186,6 +186,7 @@ _AGGREGATES = {
     },
     "median(floating)": "percentile({floating}, 0.5){over}",
     "quantile_cont(floating, real)": "percentile({floating}, {real}){over}",
+    "quantile_cont(floating, items)": "percentile({floating}, CAST({items} AS ARRAY<DOUBLE>)){over}",
     "quantile_cont(whole, real)": "percentile({whole}, {real}){over}",
     "mode(value ORDER BY value)": "mode() WITHIN GROUP (ORDER BY {value}){over}",
     "grouping(value)": "grouping({value})",

@@ -29,7 +29,7 @@ Columns = dict[str, Type]
 Scope = Mapping[str, Columns]  # by table; under "" are the SELECT's own outputs
 
 _NOT_CONSTANT = (exp.Column, exp.Star, exp.AggFunc, exp.Window, exp.Query, exp.Explode)
-_NOT_VALUES = (exp.Any, exp.All, exp.Columns)
+_NOT_VALUES = (exp.Any, exp.All, exp.Columns, exp.Slice)
 _MAY_VARY = (exp.Rand, exp.Uuid, exp.Anonymous)
 _VARIADIC = {exp.Coalesce: "coalesce", exp.Greatest: "greatest", exp.Least: "least"}
 
@@ -101,8 +101,9 @@ class Values:
                 operands, kind = self._alike([node.this, *node.expressions], node)
                 return Value(f"{_VARIADIC[type(node)]}({', '.join([*operands, 'NULL'])})", kind)
             case exp.Concat():
-                texts = (self.cast(self.of(part), VARCHAR, node) for part in node.expressions)
-                return Value(f"concat_ws('', {', '.join(texts)})", VARCHAR)
+                texts = [self.cast(self.of(part), VARCHAR, node) for part in node.expressions]
+                separator = [] if isinstance(node, exp.ConcatWs) else ["''"]  # that has its own, first
+                return Value(f"concat_ws({', '.join(separator + texts)})", VARCHAR)
             case exp.Struct() if all(isinstance(field, exp.PropertyEQ) for field in node.expressions):
                 fields = {field.name: self.of(field.expression) for field in node.expressions}
                 listed = ", ".join(f"{text_literal(name)}, {value.sql}" for name, value in fields.items())
