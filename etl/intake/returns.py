@@ -60,8 +60,10 @@ def guard_twins(run: Run, copy: Copy, twins: Iterable[Twin], first_new: int) -> 
         others = f"FROM ({copy.rows}) WHERE _file IN ({literals(later)})"
         if key:
             changes = f"SELECT _other AS _id FROM ({_overruled(copy, key, held, others)})"
-        else:  # the key is computed, so any other row may have it, unless the twin is a bare header
-            changes = f"FROM ({lacking(others, held, copy.columns)}) WHERE EXISTS ({held})"
+        elif run.count(held):  # the key is computed, so any other row may have it
+            changes = lacking(others, held, copy.columns)
+        else:  # a bare header changes nothing
+            continue
         [(id,)] = run.fetch(f"SELECT min(_id) FROM ({changes})")
         if id is not None:
             raise run.error(
