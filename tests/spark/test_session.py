@@ -2,8 +2,10 @@
 
 import os
 import socket
+import socketserver
 import subprocess
 import sys
+import threading
 
 import pytest
 
@@ -75,6 +77,18 @@ def test_a_master_that_does_not_answer_is_named_without_its_token(spark, shop, u
         with pytest.raises(starlode.EngineError, match=r"does not answer at \w+://127.0.0.1:\d+: ") as error:
             starlode.open(shop, engine=url.format(deaf.getsockname()[1])).query("revenue").rows()
     assert "secret" not in str(error.value)
+
+
+def test_a_connect_server_that_hangs_up_is_soon_given_up_on(spark, shop):
+    no_waiting = "import time\ntime.sleep = lambda seconds: seconds < 10 or sys.exit('a long wait')"
+    with socketserver.TCPServer(("127.0.0.1", 0), socketserver.BaseRequestHandler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            done = query(shop, "--engine", f"sc://127.0.0.1:{server.server_address[1]}", before=no_waiting)
+        finally:
+            server.shutdown()
+    assert done.returncode == 1
+    assert "The Spark Connect server has stopped answering." in done.stderr
 
 
 def test_the_command_prints_rows_and_leaves_nothing_behind(spark, shop):

@@ -107,19 +107,15 @@ class Cluster:
     @contextmanager
     def running(self) -> Iterator[None]:
         """Ctrl-C cancels the block's jobs, and what Spark raises becomes one of our errors."""
-        spark, tag = self.session, uuid4().hex
-        spark.addTag(tag)
         try:
-            yield
-        except KeyboardInterrupt:
-            spark.interruptTag(tag)
-            raise
+            with _cancellable(self.session):
+                yield
         except Exception as error:
             if type(error).__module__.partition(".")[0] not in ("pyspark", "py4j", "grpc"):
                 raise
-            raise _failure(error) from None
-        else:
-            spark.removeTag(tag)
+            if isinstance(failure := _failure(error), EngineError):
+                session.cache_clear()  # a server that has restarted, or waited for an hour, has forgotten it
+            raise failure from None
 
     def _frame(self, select: str) -> "DataFrame":
         translation, spark = translate(select, self._views, self.connection), self.session
@@ -130,8 +126,24 @@ class Cluster:
         return spark.sql(sql if frames else translation.sql, args=None, **frames)
 
 
+@contextmanager
+def _cancellable(spark: "SparkSession") -> Iterator[None]:
+    spark.addTag(tag := uuid4().hex)
+    try:
+        yield
+    except KeyboardInterrupt:
+        spark.interruptTag(tag)
+        raise
+    spark.removeTag(tag)
+
+
 def _failure(error: Exception) -> DataError | EngineError:
     """Spark wraps a cause in others. Each is a line: `[CONDITION] Explanation. SQLSTATE: 22003`."""
+    if "StatusCode.UNAVAILABLE" in str(error):
+        return EngineError(
+            "The Spark Connect server has stopped answering.",
+            hint="The warehouse is as it was. Start the server again, or use --engine duckdb.",
+        )
     causes = re.findall(r"\[[A-Z0-9_.]+\] (.*?)\s+SQLSTATE: (\w+)", str(error), re.DOTALL)
     explanation, state = causes[-1] if causes else (" ".join(str(error).splitlines()[:2])[:500], "")
     if type(error).__name__ == "PythonException":  # a worker's traceback, whose last line says the most

@@ -50,12 +50,17 @@ def session(address: str, time_zone: str) -> "SparkSession":
             "Spark is not installed.", hint="Install Starlode with its `spark` extra."
         ) from None
     warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")  # we pass it only Arrow
+    warnings.filterwarnings("ignore", r"\[RETRIES_EXCEEDED\]")  # an error follows
     for logger in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):  # each prints a stack trace
         logging.getLogger(logger).disabled = True
     address = os.environ.get("SPARK_REMOTE", address) if address == SPARK else address
     _check_reachable(address)
     if address.startswith("sc://"):
+        from pyspark.sql.connect.client.retries import DefaultPolicy
+
         spark = SparkSession.builder.remote(address).create()
+        # A server that has gone is tried for 10 seconds, and not for 10 minutes.
+        spark.client.set_retry_policies([DefaultPolicy(max_retries=6, max_backoff=3_000)])
     else:
         spark = _application(address).newSession()
     for name, value in (_SETTINGS | {"spark.sql.session.timeZone": time_zone}).items():
