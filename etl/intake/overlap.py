@@ -6,9 +6,10 @@ from typing import Any
 from starlode.etl.intake.restatable import member_columns, restatable
 from starlode.etl.intake.uses import facts_fed, replaces_rows
 from starlode.etl.origins import columns_behind
+from starlode.etl.reading.stacks import SHEET
 from starlode.etl.rows import matching, named, numbered, union, without_ids
 from starlode.etl.run import Run
-from starlode.etl.values import is_time
+from starlode.etl.values import is_number, is_time
 from starlode.warehouse.quoting import identifier, identifiers, literal
 from starlode.warehouse.text import counted
 
@@ -39,7 +40,12 @@ def repeated_rows(run: Run, source: str, new: str, held: str, columns: Mapping[s
     if repeated and rule is None:
         _stop_at_identical(run, source, rows, repeated, list(columns), day)
     if facts_fed(run, source):
-        _stop_at_restated(run, source, without_ids(rows, rule and repeated), columns, date)
+        rows = without_ids(rows, rule and repeated)
+        ignored = restatable(run, source, rows, columns, date)
+        _stop_at_restated(run, source, rows, columns, date, ignored)
+        if run.model.sources[source].has_sheet_pattern and SHEET in columns and date != SHEET:
+            stamps = [name for name in ignored if not is_number(columns[name])]
+            _stop_at_renamed_sheet(run, source, rows, columns, day, [SHEET, *stamps])
     return repeated if rule else None
 
 
@@ -101,11 +107,11 @@ def _date_column(run: Run, source: str, new: str, columns: Mapping[str, str]) ->
     return next((name for number, name in enumerate(times) if any(file[number] for file in files)), None)
 
 
-def _pairs(repeated: str, day: str | None) -> str:
+def _pairs(repeated: str, day: str | None, *by: str) -> str:
     day = day or "NULL"
     return (
-        f"SELECT _file, _first, count(*) AS _rows, min({day})::VARCHAR AS _from, max({day})::VARCHAR AS _at "
-        f"FROM ({repeated}) GROUP BY ALL"
+        f"SELECT {', '.join(['_file', '_first', *by])}, count(*) AS _rows, min({day})::VARCHAR AS _from, "
+        f"max({day})::VARCHAR AS _at FROM ({repeated}) GROUP BY ALL"
     )
 
 
@@ -141,9 +147,10 @@ def _repeat_by_chance(run: Run, rows: str, columns: list[str]) -> bool:
     return bool(run.fetch(f"{alike} LIMIT 1"))
 
 
-def _stop_at_restated(run: Run, source: str, rows: str, columns: Mapping[str, str], date: str | None) -> None:
-    """Stop if, on the days that two files share, most rows of one are the other's but for `restatable`."""
-    ignored = restatable(run, source, rows, columns, date)
+def _stop_at_restated(
+    run: Run, source: str, rows: str, columns: Mapping[str, str], date: str | None, ignored: list[str]
+) -> None:
+    """Stop if, on the days that two files share, most rows of one are the other's but for `ignored`."""
     compared = [name for name in columns if name not in ignored]
     if not (ignored and compared and (alike := _repeated(run, rows, compared, rare=not date))):
         return
@@ -151,13 +158,35 @@ def _stop_at_restated(run: Run, source: str, rows: str, columns: Mapping[str, st
     is_weak = not day and set(compared) <= member_columns(run, source, columns)
     enough = f"_rows > {_CHANCE_ROWS if is_weak else 0}"
     if pairs := run.fetch(f"FROM ({_mostly_shared(run, rows, alike, day)}) WHERE {enough} ORDER BY ALL"):
-        raise run.error(
-            ("sources", source),
-            f"Files of {source} have rows that differ only in {', '.join(ignored)}, so they may count twice:"
-            + _listed(run, source, pairs),
-            "Give the fact a `key`, so that the later row replaces the earlier. If a column describes the "
-            f"export and not the row, `drop` it and say `repeated_rows: skip` on the source. {_KEEP}",
-        )
+        raise _differing_only(run, source, ignored, pairs)
+
+
+def _stop_at_renamed_sheet(
+    run: Run, source: str, rows: str, columns: Mapping[str, str], day: str | None, ignored: list[str]
+) -> None:
+    """Stop if most rows of a sheet are another workbook's but for `ignored`.
+
+    Amounts are compared, since a sheet's name may be all else that tells two shops apart.
+    """
+    compared = [name for name in columns if name not in ignored]
+    if not (compared and (alike := _repeated(run, rows, compared))):
+        return
+    sizes = f"SELECT _file, {SHEET}, count(*) AS _size FROM ({rows}) GROUP BY ALL"
+    if pairs := run.fetch(
+        f"SELECT _file, _first, _rows, _from, _at FROM ({_pairs(alike, day, SHEET)}) "
+        f"JOIN ({sizes}) USING (_file, {SHEET}) WHERE 2 * _rows > _size ORDER BY ALL"
+    ):
+        raise _differing_only(run, source, ignored, pairs)
+
+
+def _differing_only(run: Run, source: str, ignored: list[str], pairs: list[tuple[Any, ...]]) -> Exception:
+    return run.error(
+        ("sources", source),
+        f"Files of {source} have rows that differ only in {', '.join(ignored)}, so they may count twice:"
+        + _listed(run, source, pairs),
+        "Give the fact a `key`, so that the later row replaces the earlier. If a column describes the "
+        f"export and not the row, `drop` it and say `repeated_rows: skip` on the source. {_KEEP}",
+    )
 
 
 def _listed(run: Run, source: str, pairs: list[tuple[Any, ...]]) -> str:

@@ -1,5 +1,6 @@
 """Exports without a key that cover the same days and share no identical row."""
 
+import openpyxl
 import pytest
 
 
@@ -90,3 +91,27 @@ def test_exports_of_a_fact_without_a_date_are_compared_whole(shop, header, first
         assert fault in shop.refused()
     else:
         assert shop.load().added == len(first + second)
+
+
+def workbook(project, name, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, amounts in sheets.items():
+        sheet = book.create_sheet(title)
+        sheet.append(["day", "amount"])
+        for day, amount in enumerate(amounts, 1):
+            sheet.append([f"2024-01-0{day}", amount])
+    book.save(project.folder / f"{name}.xlsx")
+
+
+def test_a_sheet_that_comes_again_under_another_name_stops_the_load(shop):
+    shop.edit("in/*.csv", "'*.xlsx', sheet: '*'")
+    workbook(shop, "a", Oslo=[10, 25], Rome=[30, 45])
+    workbook(shop, "b", Bern=[50, 65])
+    assert shop.load().added == 6
+    workbook(shop, "c", Kyiv=[70, 85], Norway=[10, 25], Riga=[90, 15])
+    message = shop.refused()
+    assert "differ only in sheet" in message
+    assert "c.xlsx repeats 2 rows of a.xlsx, from 2024-01-01 to 2024-01-02" in message
+    shop.edit("sheet: '*'", "sheet: '*', repeated_rows: keep")
+    assert shop.load().added == 6
