@@ -63,10 +63,15 @@ def is_among(sql: str, values: Iterable[str]) -> str:
     return f"regexp_full_match({sql}, '{'|'.join(escaped)}')"
 
 
+def has_marks(sql: str) -> str:
+    """Whether the text `sql` has a character that may join the one before it. Spark has a rule for this."""
+    return rf"regexp_matches({sql}, '[\pM\x{{1160}}-\x{{11FF}}]')"
+
+
 def composed(sql: str) -> str:
     """The text `sql` with each letter and its accent as one character. macOS may write them as two."""
-    has_marks = rf"strlen({sql}) > length({sql}) AND regexp_matches({sql}, '[\pM\x{{1160}}-\x{{11FF}}]')"
-    return f"CASE WHEN {has_marks} THEN nfc_normalize({sql}) ELSE {sql} END"
+    may_change = f"strlen({sql}) > length({sql}) AND {has_marks(sql)}"
+    return f"CASE WHEN {may_change} THEN nfc_normalize({sql}) ELSE {sql} END"
 
 
 def present(sql: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from starlode.etl.reading.batch import FILE, ROW
-from starlode.etl.reading.cells import present
+from starlode.etl.reading.cells import composed, has_marks, present
 from starlode.etl.reading.columns import Slot
 from starlode.etl.reading.conversions import Conversion
 from starlode.etl.reading.parts import Field, Part, Scan
@@ -26,13 +26,17 @@ def stage_in_place(
     for scan, files in by_scan(parts).items():
         _check_names(workspace, scan, files[min(files)], labels[min(files)])
         rows, values = workspace.engine.remote(_numbered(scan, files)), {}
-        for slot, field in zip(slots, fields_of(scan, slots), strict=True):
+        fields = fields_of(scan, slots)
+        marked = _with_marks(workspace, rows, fields)
+        for slot, field in zip(slots, fields, strict=True):
             value = "NULL"
             if field:
                 _check_type(workspace, field)
                 value = value_of(field, slot, source, _is_among)
                 if field.type == TEXT:  # Spark would store bytes that are not UTF-8, which DuckDB cannot read
                     value = f"decode(encode({value}))"
+                    if field in marked:
+                        rows, value = _composed(workspace, rows, value, slot)
                 elif field.type == FLOAT and f"AS {TEXT})" in value:  # Java spells some floats otherwise
                     column = f"f{scan.fields.index(field)}"
                     rows, value = workspace.engine.extended(rows, [column], {slot.sql: value}), slot.sql
@@ -55,6 +59,23 @@ def parse_locally(
             rows = staged.workspace.engine.extended(rows, inputs, values)
             conversions[slot] = replace(found, sql=parsed, values=None)
     return replace(staged, relation=f"({rows})"), list(conversions.items())
+
+
+def _with_marks(workspace: Workspace, rows: str, fields: Sequence[Field | None]) -> list[Field]:
+    """The fields in which some text has a combining mark."""
+    if not (texts := [field for field in fields if field and field.type == TEXT]):
+        return []
+    tests = ", ".join(f"bool_or({has_marks(field.sql)})" for field in texts)
+    [found] = workspace.engine.fetch(f"SELECT {tests} FROM ({rows})")
+    return [field for field, is_so in zip(texts, found, strict=True) if is_so]
+
+
+def _composed(workspace: Workspace, rows: str, text: str, slot: Slot) -> tuple[str, str]:
+    """Spark cannot compose accents, so DuckDB does it for the values that have a mark. Rows, then `text`."""
+    marked, joined = f"{slot.sql}_marked", f"{slot.sql}_composed"
+    rows = f"SELECT *, CASE WHEN {has_marks(text)} THEN {text} END AS {marked} FROM ({rows})"
+    rows = workspace.engine.extended(rows, [marked], {joined: composed(marked)})
+    return rows, f"coalesce({joined}, {text})"
 
 
 def _check_names(workspace: Workspace, scan: Scan, part: Part, label: str) -> None:

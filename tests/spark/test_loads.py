@@ -290,6 +290,7 @@ def test_each_type_of_parquet_column_is_read_alike(twins):
         "items": [[1, None], [], None],
         "record": [{"x": 1, "y": "z"}, {"x": None, "y": None}, None],
         "nothing": pa.nulls(3),
+        "accents": ["e\u0301", "\u00e9", "\u1112\u1161\u11ab"],
         "amount": ["1.234,50", "n/a", "(2,00)"],
     }
     twins.write("types.parquet", pa.table(columns))
@@ -300,11 +301,13 @@ def test_each_type_of_parquet_column_is_read_alike(twins):
           sales:
             source: types
             dimensions: {date: day, ends: {dimension: date, key: ends}}
-            attributes: [nano, instant, flag]
+            attributes: [nano, instant, flag, accents]
             measures: {amount: sum(amount), exact: sum(exact)}
     """
     twins.write("starlode.yaml", model)
     assert twins.load().facts[0].rows == 3
+    accents = starlode.open(twins.folders[1]).query("amount", by="sales.accents")
+    assert {row[0] for row in accents.rows()} == {"\u00e9", "\ud55c"}
 
 
 AMOUNTS = """

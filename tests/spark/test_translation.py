@@ -7,6 +7,7 @@ import re
 import pytest
 
 import starlode
+from starlode.etl.reading.cells import has_marks
 from starlode.warehouse.connection import connect
 from starlode.warehouse.quoting import literal
 from starlode.warehouse.spark.cluster import Cluster
@@ -43,6 +44,9 @@ TRIED = {
 # Rules that need other operands than the above.
 BY_HAND = {
     "error(words)": "CASE WHEN id < 0 THEN error('no') ELSE x_integer END",
+    r"regexp_matches(words, '[\pM\x{1160}-\x{11FF}]')": has_marks(
+        "x_varchar || ['', '\u0301', '\u1161', 'é'][id % 4 + 1]"
+    ),
     "day + whole": "x_date + x_integer",
     "day - whole": "x_date - x_integer",
     "same + span": "x_date + INTERVAL 1 MONTH",

@@ -111,6 +111,8 @@ _TEXT = {
     "contains(words, words2)": "contains({words}, {words2})",
     "starts_with(words, words2)": "startswith({words}, {words2})",
     "ends_with(words, words2)": "endswith({words}, {words2})",
+    # Only this pattern, for combining marks: Java reads some others differently.
+    r"regexp_matches(words, '[\pM\x{1160}-\x{11FF}]')": r"{words} RLIKE '[\\pM\u1160-\u11FF]'",
     "words LIKE words2": f"{{words}} LIKE {_NO_ESCAPES.format('{words2}')}",
     "words NOT LIKE words2": f"{{words}} NOT LIKE {_NO_ESCAPES.format('{words2}')}",
     "words ILIKE words2": _ILIKE.replace("{0}", "LIKE"),
