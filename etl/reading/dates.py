@@ -9,6 +9,7 @@ from starlode.etl.reading.cells import present
 from starlode.etl.reading.columns import Slot
 from starlode.etl.reading.conversions import STRAY_SHARE, Conversion, as_is, is_bound
 from starlode.etl.reading.date_spelling import ISO_TIMESTAMP, Spelling, spelling_of, strptime_format
+from starlode.etl.reading.months import is_polish, may_be_croatian
 from starlode.etl.reading.pinned import DATE, INSTANT, TEXT, TIMESTAMP, Column
 from starlode.etl.reading.stage import Staged
 from starlode.warehouse.connection import reason
@@ -79,6 +80,11 @@ class Orders:
         """`value` with the day first, and with the month first."""
         style = _Style(self.spellings, day_first=True, zone="UTC" if self.has_zones else None)
         return style.read(value), replace(style, day_first=False).read(value)
+
+    @property
+    def polish_names(self) -> list[str]:
+        names = (spelling.month[0] for spelling in self.spellings if spelling.month)
+        return [name for name in names if is_polish(name)]
 
     @property
     def has_zones(self) -> bool:
@@ -152,6 +158,11 @@ def convert_dates(
     in_other_order = orders.month_first if day_first else orders.day_first
     if misfits - in_other_order > STRAY_SHARE * count and not is_bound(slot):
         return as_is(slot, TEXT)
+    polish = bool(slot.old and slot.old.polish) or not all(map(may_be_croatian, orders.polish_names))
+    if orders.polish_names and not (polish or staged.glance):
+        if is_bound(slot):
+            raise _polish_or_croatian(staged, slot, orders.polish_names[0])
+        return as_is(slot, TEXT)
     if day_first is None and orders.ambiguous and spellings == orders.spellings and not staged.glance:
         raise _ambiguous(staged, slot, orders)
     type_ = INSTANT if is_instant else TIMESTAMP if has_times or slot.declared == "timestamp" else DATE
@@ -162,7 +173,7 @@ def convert_dates(
     order = "" if in_use is None else f" with the {'day' if in_use else 'month'} first"
     is_news = order and not setting and not (slot.old and slot.old.day_first is not None)
     return Conversion(
-        Column(slot.name, type_, day_first=in_use),
+        Column(slot.name, type_, day_first=in_use, polish=polish),
         f"CAST({value} AS {type_})",
         f"it is not a date{order}" if misfits else None,
         f"{slot.name} has dates{order}." if is_news else None,
@@ -192,6 +203,16 @@ def _ambiguous(staged: Staged, slot: Slot, orders: Orders) -> DataError:
         f"{example!r} in {slot.name!r} may have the day or the month first, and no date tells which.",
         setting="date_format",
         choices=("dd/mm/yyyy", "mm/dd/yyyy"),
+        location=place,
+    )
+
+
+def _polish_or_croatian(staged: Staged, slot: Slot, name: str) -> DataError:
+    value = present(slot.sql)
+    place, example = staged.example(slot, value, f"contains(lower({value}), {literal(name)})")
+    return DataError(
+        f"{example!r} in {slot.name!r} is one month in Polish and another in Croatian.",
+        hint="Write the dates as 2024-01-31. If they are Polish, loading another month with them is enough.",
         location=place,
     )
 

@@ -39,6 +39,15 @@ def month_of(name: str) -> str | None:
     return _months().get(name)
 
 
+def is_polish(name: str) -> bool:
+    return any(month.startswith(name) for month in _LANGUAGES["Polish"].split())
+
+
+def may_be_croatian(name: str) -> bool:
+    """Whether a Polish name is also that of the month before, in a language that is not read."""
+    return any(month.startswith(name) for month in ("lipnja", "listopada"))
+
+
 @functools.cache
 def _months() -> dict[str, str]:
     meanings = defaultdict(set)

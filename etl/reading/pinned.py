@@ -27,6 +27,7 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True):
     digits: int = 0  # the most digits that a number has had before the decimal mark
     decimal: str | None = None  # the decimal mark, where the numbers were not plain
     day_first: bool | None = None  # where the dates were not ISO
+    polish: bool = False  # its dates have named a month in a way that is Polish and not Croatian
     codes: bool = False  # text that is mostly whole numbers, in which 17850.0 is 17850
     padded: bool = False  # text that is padded with spaces throughout
     rare: bool = False  # a later file may lack it: see `Field`
@@ -76,6 +77,7 @@ def widen(old: Column, new: Column) -> Column | None:
         digits=0 if type_ == TEXT else max(old.digits, new.digits),
         decimal=new.decimal or old.decimal,
         day_first=new.day_first if old.day_first is None else old.day_first,
+        polish=old.polish or new.polish,
         codes=old.codes or (type_ == TEXT and old.type == INTEGER),
         padded=old.padded,
     )

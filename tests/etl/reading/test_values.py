@@ -191,6 +191,19 @@ def test_months_in_other_languages_are_told_apart(read_column, names):
     assert read_column(*values).column() == [dt.date(2024, month, 5) for month in range(1, 13)]
 
 
+@pytest.mark.parametrize(("name", "month"), [("listopada", 11), ("lis", 11), ("lip", 7)])
+def test_a_month_that_may_be_croatian_is_polish_only_beside_another_polish_one(read_column, name, month):
+    value, day = f"5 {name} 2024", dt.date(2024, month, 5)
+    assert read_column(value).column() == [value]
+    with pytest.raises(DataError, match="one month in Polish and another in Croatian"):
+        read_column(value, date="x")
+    with pytest.raises(DataError, match="one month in Polish and another in Croatian"):
+        read_column(value, after=read_column("2024-01-05"))
+    earlier = read_column(value, "5 grudnia 2024")
+    assert earlier.column()[0] == day
+    assert read_column(value, after=read_column("2024-01-05", after=earlier)).column() == [day]
+
+
 @pytest.mark.parametrize("value", ["5 jui 2024", "12 boxes 24", "10 marbles 50"])
 def test_a_word_that_names_no_one_month_stays_text(read_column, value):
     assert read_column(value).column() == [value]
