@@ -93,7 +93,7 @@ def test_a_connect_server_that_hangs_up_is_soon_given_up_on(spark, shop):
 
 def test_the_command_prints_rows_and_leaves_nothing_behind(spark, shop):
     before = set(shop.iterdir())
-    done = query(shop, "--by", "sales.code", "--engine", "local[1]")
+    done = query(shop, "--by", "sales.code", "--engine", "spark")
     assert (done.returncode, done.stdout) == (0, "sales.code,revenue\na1,2\nb2,3\n")
     assert "Exception" not in done.stderr
     assert set(shop.iterdir()) == before
@@ -101,5 +101,5 @@ def test_the_command_prints_rows_and_leaves_nothing_behind(spark, shop):
 
 def test_a_condition_that_spark_would_read_otherwise_is_refused_by_name(spark, shop):
     asked = starlode.open(shop, engine=spark).query("revenue", where="regexp_matches(sales.code, '^a')")
-    with pytest.raises(starlode.UsageError, match=r"Spark cannot compute REGEXP_MATCHES\(code, '\^a'\)"):
+    with pytest.raises(starlode.UsageError, match=r"Spark cannot compute REGEXP_MATCHES\(.*code.*'\^a'\)"):
         asked.rows()

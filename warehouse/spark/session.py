@@ -117,7 +117,7 @@ def _start_settings(address: str) -> dict[str, str]:
 def _check_reachable(address: str) -> None:
     """Spark itself tries again for minutes. `address` may hold a token, so messages show only its hosts."""
     scheme, _, rest = address.partition("://")
-    if scheme not in _PORTS:
+    if not rest or scheme not in _PORTS:
         return
     hosts = rest.partition("/")[0]
     for host in hosts.split(","):  # a standalone cluster may have masters on standby
