@@ -88,7 +88,7 @@ class Cube:
 
     @cached_property
     def _beside_spark(self) -> Connection:
-        return connect()
+        return connect(self.snapshot.manifest.model.time_zone)
 
     def result(
         self,

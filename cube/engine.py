@@ -53,7 +53,7 @@ class Engine:
         self._snapshot = snapshot
         self._small = [table for table in summaries if self._is_small([table])]
         large = [table for table in summaries if table not in self._small]
-        connection = connect()
+        connection = connect(snapshot.manifest.model.time_zone)
         connection.execute(f"SET GLOBAL parquet_metadata_cache = true; {GROUP_ON_CODES}")
         if for_one_job:
             connection.execute(_BUILD_ON_DIMENSIONS)
@@ -104,12 +104,20 @@ class Engine:
             return main
         with self._lock:
             if len(self._holders) == 1 and not self._is_retired:
-                self._holders.append(Holder(_quick(), self._snapshot, self._small, _QUICK_SHARE, wait=0))
+                self._holders.append(
+                    Holder(
+                        _quick(self._snapshot.manifest.model.time_zone),
+                        self._snapshot,
+                        self._small,
+                        _QUICK_SHARE,
+                        wait=0,
+                    )
+                )
         return self._holders[-1]
 
 
-def _quick() -> Connection:
-    connection = connect(threads=1)
+def _quick(time_zone: str) -> Connection:
+    connection = connect(time_zone, threads=1)
     names = connection.execute("SELECT name FROM duckdb_optimizers()").fetchall()
     others = ",".join(name for (name,) in names if name not in _PLAIN_OPTIMIZERS)
     return connection.execute(f"SET disabled_optimizers = {literal(others)}")

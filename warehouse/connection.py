@@ -11,6 +11,7 @@ import duckdb
 from starlode.warehouse.errors import DataError, StoreError, UsageError
 from starlode.warehouse.files import private_folder
 from starlode.warehouse.interrupts import interruptible, stop_on_interrupt
+from starlode.warehouse.quoting import literal
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -27,7 +28,7 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
 }
 
 
-def connect(**settings: str | bool | int) -> Connection:
+def connect(time_zone: str = "UTC", **settings: str | bool | int) -> Connection:
     """A new in-memory database that fetches no extension and ignores the machine's time zone."""
     own: dict[str, str | bool | int] = {}
     if "temp_directory" not in settings:
@@ -39,7 +40,7 @@ def connect(**settings: str | bool | int) -> Connection:
         # DuckDB counts only its buffers. Python, Arrow and the Parquet writer need the other half.
         own["memory_limit"] = f"{limit // 2}B"
     connection = duckdb.connect(config=_SETTINGS | own | settings)
-    connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
+    connection.execute(f"SET GLOBAL TimeZone = {literal(time_zone)}; SET enable_progress_bar = false")
     return stop_on_interrupt(connection)
 
 

@@ -103,7 +103,7 @@ class WarehouseSource:
         if self.on_spark is not None:
             cluster, rows = self.cube.cluster(tables), max(snapshot.manifest.tables[t].rows for t in tables)
             return Query(cluster.connection, sql, Workers(cluster, rows, self.on_spark))
-        connection = connect()
+        connection = connect(snapshot.manifest.model.time_zone)
         for table in tables:
             connection.execute(f"CREATE VIEW {identifier(table)} AS {snapshot.select(table)}")
         return Query(connection, sql)

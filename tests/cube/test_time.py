@@ -222,3 +222,18 @@ def test_the_models_time_zone_decides_the_day_of_a_fact_and_today(tmp_path, monk
     assert days("date=this month") == (first, today)
     assert days("date=this week") == (today - dt.timedelta(today.weekday()), today)
     assert days("date=last 3 months") == ((first - dt.timedelta(80)).replace(day=1), first - dt.timedelta(1))
+
+
+def test_a_condition_reads_an_instant_on_the_models_clock(tmp_path):
+    model = """
+    sources: {lines: lines.csv}
+    facts: {sales: {source: lines, attributes: [paid], measures: {lines: count(*)}}}
+    time_zone: Asia/Tokyo
+    """
+    shop = load(
+        tmp_path, model, lines="paid\n2024-03-01T23:30:00Z\n2024-03-01T08:00:00Z\n2024-03-01T08:30:00Z\n"
+    )
+    assert shop.query("lines", where="hour(sales.paid) = 8").rows() == [(1,)]
+    for moment, _ in shop.query("lines", by="sales.paid").rows():
+        assert shop.query("lines", where=f"sales.paid={moment}").rows() == [(1,)]
+    assert shop.query("lines", where="sales.paid=2024-03-02 08:30:00").rows() == [(1,)]
