@@ -28,7 +28,7 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
 }
 
 
-def connect(time_zone: str = "UTC", **settings: str | bool | int) -> Connection:
+def connect(time_zone: str = "UTC", /, **settings: str | bool | int) -> Connection:
     """A new in-memory database that fetches no extension and ignores the machine's time zone."""
     own: dict[str, str | bool | int] = {}
     if "temp_directory" not in settings:
