@@ -171,10 +171,10 @@ def _stop_at_renamed_sheet(
     compared = [name for name in columns if name not in ignored]
     if not (compared and (alike := _repeated(run, rows, compared))):
         return
-    sizes = f"SELECT _file, {SHEET}, count(*) AS _size FROM ({rows}) GROUP BY ALL"
+    sizes = f"SELECT _file, {SHEET}, count(*) AS _rows_1 FROM ({rows}) GROUP BY ALL"
     if pairs := run.fetch(
         f"SELECT _file, _first, _rows, _from, _at FROM ({_pairs(alike, day, SHEET)}) "
-        f"JOIN ({sizes}) USING (_file, {SHEET}) WHERE 2 * _rows > _size ORDER BY ALL"
+        f"JOIN ({sizes}) USING (_file, {SHEET}) WHERE 2 * _rows > _rows_1 ORDER BY ALL"
     ):
         raise _differing_only(run, source, ignored, pairs)
 
