@@ -15,7 +15,7 @@ from tests.cube.oracle.generate import random_questions
 from tests.cube.oracle.stars import random_star
 
 STARS = int(os.environ.get("STARLODE_TEST_STARS", 3))
-QUERIES = int(os.environ.get("STARLODE_TEST_QUERIES", 300))
+QUERIES = int(os.environ.get("STARLODE_TEST_QUERIES", 680))
 
 # The combinations that the docs say have no meaning.
 REFUSALS = (
